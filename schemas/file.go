@@ -1,0 +1,27 @@
+package schemas
+
+import (
+	"slices"
+	"strings"
+)
+
+// ParseFile reads a collector file. The declaration is nil if the file is not YAML.
+// It reports faults of form; [Check] finds the rest.
+func ParseFile(file string, data []byte) (*Declaration, Faults) {
+	d := &Declaration{}
+	lines, faults := DecodeYAML(file, data, d)
+	if lines == nil {
+		return nil, faults
+	}
+	d.Origin = Origin{File: file, Lines: lines}
+	for i := range faults {
+		faults[i].Collector = d.Name
+	}
+	if engines := []string{PostgreSQL, SQLServer}; d.Engine != "" && !slices.Contains(engines, d.Engine) {
+		faults = append(faults, d.Fault("a collector file cannot query engine \""+d.Engine+"\"; "+Suggest(d.Engine, engines), "engine"))
+	}
+	if strings.TrimSpace(d.Query) == "" {
+		faults = append(faults, d.Fault("missing; add the SQL that returns the rows", "query"))
+	}
+	return d, faults
+}
