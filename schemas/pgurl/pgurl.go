@@ -13,6 +13,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
+// Epoch is 2000-01-01, from which PostgreSQL's binary times count, in microseconds since 1970.
+const Epoch = 946684800_000000
+
 const connectTimeout = 10 * time.Second
 
 var sslModePattern = regexp.MustCompile(`(^|[?&\s])sslmode\s*=`)
@@ -81,4 +84,22 @@ func allLocal(config *pgconn.Config) bool {
 		}
 	}
 	return local(config.Host)
+}
+
+// Explain gives the cause and the fix of a failed connection, in one line.
+func Explain(err error) string {
+	if connectErr, ok := errors.AsType[*pgconn.ConnectError](err); ok {
+		err = connectErr.Unwrap()
+	}
+	lines := strings.Split(strings.TrimSpace(err.Error()), "\n") // one for each attempt
+	cause := strings.TrimSpace(lines[len(lines)-1])
+	switch {
+	case strings.Contains(cause, "x509:"):
+		return cause + "; name the server's CA with sslrootcert=FILE in the URL, or accept any certificate with sslmode=require"
+	case strings.Contains(cause, "refused TLS"):
+		return cause + "; turn on ssl on the server, or allow plain text with sslmode=disable in the URL"
+	case strings.Contains(cause, "SQLSTATE 28"):
+		return cause + "; check the user and its password"
+	}
+	return cause + "; check the URL, and that the server is up and can be reached"
 }

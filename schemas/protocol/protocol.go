@@ -18,12 +18,21 @@ const (
 	Version     = 1
 	CookieKey   = "TIDEMARK_PLUGIN"
 	CookieValue = "collector"
+	// LogLevelKey names the variable that holds the host's log level.
+	LogLevelKey = "TIDEMARK_LOG_LEVEL"
 )
 
 // Limits on what a plugin sends.
 const (
 	MaxMessageSize = 512 << 20
 	MaxStateSize   = 1 << 20
+)
+
+// Transport sizes. Fixed windows spare both sides gRPC's bandwidth probes.
+const (
+	BufferSize       = 256 << 10
+	StreamWindow     = 4 << 20
+	ConnectionWindow = 64 << 20
 )
 
 // FromError puts err on the wire. It is nil for nil.

@@ -54,11 +54,7 @@ func (v *Vector) Append(value any) error {
 	case string:
 		return v.ConvertString(value)
 	case []byte:
-		if v.variable() {
-			v.AppendBytes(value)
-			return nil
-		}
-		return v.ConvertString(string(value))
+		return v.ConvertBytes(value)
 	case time.Time:
 		return v.ConvertTime(value)
 	case Local:
@@ -125,6 +121,15 @@ func (v *Vector) ConvertTime(t time.Time) error {
 	}
 	v.AppendWord(t.UnixMicro())
 	return nil
+}
+
+// ConvertBytes is [Vector.ConvertString] for bytes.
+func (v *Vector) ConvertBytes(b []byte) error {
+	if v.variable() {
+		v.AppendBytes(b)
+		return nil
+	}
+	return v.ConvertString(string(b))
 }
 
 // ConvertString adds text, which for other columns must spell a value that they can hold exactly.

@@ -104,6 +104,8 @@ type sent struct {
 	batch, row           int32
 }
 
+type span struct{ first, last Point }
+
 // Run applies the rules to the rows of one run, in bounded memory.
 type Run struct {
 	Window
@@ -117,8 +119,9 @@ type Run struct {
 	sent    []sent
 	index   map[rows.Hash]int32 // into sent, by identity
 	batches int32
-	// Every stored row above floor is in sent, so any other row above it is new.
-	floor Point
+	// Every stored row above floor is in sent or lies in forgotten, so any other is new.
+	floor     Point
+	forgotten span
 
 	admitAll bool
 	progress progress
@@ -128,7 +131,7 @@ type Run struct {
 func (r *Rule) Begin(p Position, recent Recent, now time.Time) *Run {
 	run := &Run{
 		Window: r.Ask(p), rule: r, from: p, began: now, recent: recent, match: Match{Whole: p.Reseeded},
-		index: make(map[rows.Hash]int32, len(recent)), floor: p.Latest, progress: progress{latest: None, highest: None},
+		index: make(map[rows.Hash]int32, len(recent)), floor: p.Latest, forgotten: span{math.MaxInt64, None}, progress: progress{latest: None, highest: None},
 	}
 	if r.SecondWriter || r.Kind == schemas.Upserts {
 		run.floor = math.MaxInt64
@@ -207,7 +210,12 @@ func (run *Run) Sift(b *rows.Batch) Sifted {
 
 // forget makes room. The rows forgotten are in the transaction by now, where a look-up finds them.
 func (run *Run) forget() {
-	run.floor, run.sent = max(run.floor, run.progress.latest), run.sent[:0]
+	for i := range run.sent {
+		if column := run.sent[i].column; column > run.floor {
+			run.forgotten = span{min(run.forgotten.first, column), max(run.forgotten.last, column)}
+		}
+	}
+	run.sent = run.sent[:0]
 	clear(run.index)
 	if run.rule.Kind == schemas.Upserts {
 		// A key's latest row may be among the forgotten, so the store must compare stamps.
@@ -228,7 +236,7 @@ func (run *Run) event(s sent) Verdict {
 	if _, ok := run.recent[s.identity]; ok {
 		return Cached
 	}
-	if s.column > run.floor {
+	if s.column > run.floor && (s.column < run.forgotten.first || s.column > run.forgotten.last) {
 		return New
 	}
 	return Unsure

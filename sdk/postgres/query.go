@@ -1,0 +1,227 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/rows"
+	"github.com/tidemark/tidemark/sdk"
+)
+
+// Collector makes a collector that runs the declaration's query, as a collector file does.
+// With per_database it fans out over every database.
+func Collector(d sdk.Declaration) sdk.Collector { return newQuery(d, false).collector() }
+
+// CatalogCollector is [Collector] for a query that reads only pg_catalog. Its search_path
+// is that alone, so no user's function or operator can stand in for the catalog's.
+func CatalogCollector(d sdk.Declaration) sdk.Collector { return newQuery(d, true).collector() }
+
+// query is a declaration's query, with $n for its @parameters.
+type query struct {
+	sdk.Declaration
+	sql         string
+	params      []sdk.Column
+	caps        []int
+	catalogOnly bool
+}
+
+func newQuery(d sdk.Declaration, catalogOnly bool) *query {
+	scanned := d.ScanQuery()
+	q := &query{Declaration: d, params: d.Parameters(), caps: scanned.Caps, catalogOnly: catalogOnly}
+	var sql strings.Builder
+	at := 0
+	for _, p := range scanned.Parameters {
+		// The host refuses an unknown parameter before any run.
+		n := slices.IndexFunc(q.params, func(c sdk.Column) bool { return c.Name == p.Name })
+		fmt.Fprintf(&sql, "%s $%d", d.Query[at:p.Start], n+1)
+		at = p.End
+	}
+	q.sql = sql.String() + d.Query[at:]
+	return q
+}
+
+func (q *query) collector() sdk.Collector {
+	return sdk.Collector{
+		Declaration: q.Declaration, Collect: q.collect, Probe: q.probe,
+		Statements: func(string) []sdk.Statement { return []sdk.Statement{{Name: q.Name, SQL: q.sql}} },
+	}
+}
+
+var paramOIDs = map[schemas.Type]uint32{
+	schemas.Bool: pgtype.BoolOID, schemas.Int64: pgtype.Int8OID, schemas.Timestamp: pgtype.TimestampOID, schemas.TimestampTZ: pgtype.TimestamptzOID,
+}
+
+type layoutKey struct {
+	query    *query
+	database string
+}
+
+// describe asks the server, inside a transaction, what the query returns.
+func (q *query) describe(ctx context.Context, conn *pgx.Conn, database string) (*layout, error) {
+	oids := make([]uint32, len(q.params))
+	for i, p := range q.params {
+		oids[i] = paramOIDs[p.Type]
+	}
+	description, err := conn.PgConn().Prepare(ctx, "", q.sql, oids)
+	if err != nil {
+		return nil, err
+	}
+	l, err := newLayout(&q.Declaration, database, description.Fields)
+	if err != nil {
+		return nil, err
+	}
+	// A table's column without a zone holds UTC. Compared with a timestamptz
+	// it would be read in the session's zone, and rows would be missed.
+	for i, p := range q.params {
+		if p.Type == schemas.TimestampTZ && l.zonelessStamp {
+			oids[i] = pgtype.TimestampOID
+		}
+	}
+	l.paramOIDs = oids
+	return l, nil
+}
+
+func (q *query) values(value func(sdk.Column) any) [][]byte {
+	values := make([][]byte, len(q.params))
+	for i, p := range q.params {
+		switch v := value(p).(type) {
+		case time.Time:
+			values[i] = v.AppendFormat(nil, rows.UTCLayout) // a timestamp parameter ignores the Z
+		case int64:
+			values[i] = strconv.AppendInt(nil, v, 10)
+		case bool:
+			values[i] = strconv.AppendBool(nil, v)
+		}
+	}
+	return values
+}
+
+func (q *query) collect(ctx context.Context, run *sdk.Run) error {
+	s, err := sourceOf(run.Server)
+	if err != nil {
+		return err
+	}
+	ranBefore, state := len(run.EngineState) > 0, run.EngineState
+	err = s.with(ctx, run.Database, func() bool { return run.RowCount() == 0 }, func(conn *pgx.Conn) error {
+		run.EngineState = state
+		err := q.read(ctx, s, conn, run)
+		if errors.Is(err, errStaleLayout) {
+			run.EngineState = state
+			err = q.read(ctx, s, conn, run)
+		}
+		return err
+	})
+	if run.Database != "" && !ranBefore && isMissingTable(err) {
+		return sdk.Errorf(sdk.NotApplicable, "this database has no such table: %w", errors.Unwrap(errors.Unwrap(err)))
+	}
+	if run.Database != "" && len(run.EngineState) == 0 {
+		run.EngineState = []byte("{}") // from now on a missing table is a failure
+	}
+	if slices.Contains(q.caps, run.RowCount()) {
+		run.SetCapped()
+	}
+	return err
+}
+
+func isMissingTable(err error) bool { return SQLState(err) == "42P01" || SQLState(err) == "3F000" }
+
+var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during the run; the next run reads them again")
+
+// read is one round trip once the result's layout is known.
+func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run) (err error) {
+	key, session := layoutKey{q, run.Database}, sessionOf(run, q.catalogOnly)
+	s.mu.Lock()
+	l := s.layouts[key]
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.layouts[key] = l; err != nil {
+			delete(s.layouts, key)
+		}
+	}()
+	if l == nil {
+		describing := session
+		describing.horizonFor = nil
+		if err := describing.transact(ctx, conn, func(conn *pgx.Conn) (err error) {
+			l, err = q.describe(ctx, conn, run.Database)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	results, err := session.begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
+		batch.ExecParams(q.sql, q.values(run.Parameter), l.paramOIDs, nil, l.formats)
+		batch.ExecParams("COMMIT", nil, nil, nil, nil)
+	})
+	if err != nil {
+		return err
+	}
+	if results.NextResult() {
+		if err = l.copy(results.ResultReader(), run); err != nil && !errors.Is(err, errStaleLayout) {
+			hangUp(conn) // quicker than reading the rest
+			return err
+		}
+	}
+	if closeErr := results.Close(); SQLState(closeErr) == "08P01" { // the number of columns changed
+		return errors.Join(errStaleLayout, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
+	} else if closeErr != nil {
+		return closeErr
+	}
+	return err
+}
+
+func (q *query) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
+	databases := []string{""}
+	if q.PerDatabase != "" {
+		if plan, err = probe.FanOut(DetailOf(probe).Databases); err != nil {
+			return plan, err
+		}
+		databases = plan.Databases
+	}
+	if !probe.Thorough {
+		return plan, nil
+	}
+	var missing []error
+	for _, database := range databases {
+		switch err := q.try(ctx, probe.Server, database); {
+		case database != "" && isMissingTable(err):
+			missing = append(missing, err)
+		case database != "" && err != nil:
+			return plan, fmt.Errorf("database %q: %w", database, err)
+		case err != nil:
+			return plan, err
+		}
+	}
+	if len(missing) > 0 && len(missing) == len(databases) {
+		return plan, fmt.Errorf("in every database: %w", missing[0])
+	}
+	return plan, nil
+}
+
+// try checks the query's columns and permissions without running it.
+func (q *query) try(ctx context.Context, server *sdk.Server, database string) error {
+	session := probeSession
+	session.catalogOnly = q.catalogOnly
+	return session.do(ctx, server, database, func(conn *pgx.Conn) error {
+		l, err := q.describe(ctx, conn, database)
+		if err != nil {
+			return err
+		}
+		_, err = conn.PgConn().ExecParams(ctx, "EXPLAIN "+q.sql, q.values(new(sdk.Run).Parameter), l.paramOIDs, nil, nil).Close()
+		if SQLState(err) == "42601" { // it parsed above, so it is a statement such as SHOW, which has no plan
+			return conn.PgConn().Exec(ctx, "ROLLBACK; "+beginSQL).Close()
+		}
+		return err
+	})
+}
