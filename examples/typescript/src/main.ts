@@ -1,0 +1,4 @@
+import { backups } from "./backups.js";
+import { serve } from "./serve.js";
+
+await serve(backups);
