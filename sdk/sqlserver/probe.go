@@ -1,0 +1,113 @@
+package sqlserver
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/sdk"
+)
+
+//go:embed probe.sql
+var probeSQL string
+
+const probeTimeout = 12 * time.Second
+
+// The engine editions whose version number says nothing of their features.
+const (
+	AzureSQLDatabase = 5
+	ManagedInstance  = 8
+)
+
+// Detail is what a probe found out about a server.
+type Detail struct {
+	Version       string // as in 16.0.4135.4
+	Edition       string
+	EngineEdition int64
+	Linux         bool
+	Login         string
+	// Databases lists the user databases that are online.
+	Databases []string
+}
+
+// Major versions of SQL Server.
+const (
+	SQL2016 = 13
+	SQL2022 = 16
+)
+
+// AtLeast reports whether the server has the features of a major version. Azure's services have them all.
+func (d Detail) AtLeast(major int) bool {
+	first, _, _ := strings.Cut(d.Version, ".")
+	n, _ := strconv.Atoi(first)
+	return n >= major || d.EngineEdition == AzureSQLDatabase || d.EngineEdition == ManagedInstance
+}
+
+// DetailFor describes a server by the version given to [sdk.Collector.Statements]:
+// a year, a version number, azuredb or azuremi. Any other is the newest release.
+func DetailFor(version string) Detail {
+	years := map[string]string{"2012": "11", "2014": "12", "2016": "13", "2017": "14", "2019": "15", "2022": "16"}
+	d := Detail{Version: version, EngineEdition: map[string]int64{"azuredb": AzureSQLDatabase, "azuremi": ManagedInstance}[version]}
+	if major, ok := years[version]; ok {
+		d.Version = major
+	} else if !d.AtLeast(1) {
+		d.Version = "17"
+	}
+	return d
+}
+
+// DetailOf gives a collector's probe the server's [Detail].
+func DetailOf(probe *sdk.Probe) Detail {
+	detail, _ := probe.Info.Detail.(Detail)
+	return detail
+}
+
+// Detail is what the last probe found. It asks the server only if there has been none.
+func (s *Session) Detail(ctx context.Context) (Detail, error) {
+	if d := s.source.detail.Load(); d != nil {
+		return *d, nil
+	}
+	return s.probe(ctx)
+}
+
+func (s *Session) probe(ctx context.Context) (d Detail, err error) {
+	err = s.Query(ctx, probeSQL, func(rows *Rows) error {
+		if d, err = One[Detail](rows); err != nil {
+			return err
+		}
+		return Each(rows, func(database struct{ Name string }) error {
+			d.Databases = append(d.Databases, database.Name)
+			return nil
+		})
+	})
+	if err == nil {
+		s.source.detail.Store(&d)
+	}
+	return d, err
+}
+
+func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	err = s.with(ctx, "", probeTimeout, func(session *Session) error {
+		d, err := session.probe(ctx)
+		info = sdk.Info{Version: d.Version, Edition: d.Edition, Now: session.Now, NowLocal: session.Now, Detail: d}
+		return err
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = sdk.Errorf(sdk.Unreachable, "%s does not answer; check that the server is up and not overloaded", s.config.address())
+	}
+	return info, err
+}
+
+// Inspect is [Read] for a collector's probe, in a database or, for "", the URL's own.
+func Inspect(ctx context.Context, probe *sdk.Probe, database string, use func(*Session) error) error {
+	s, err := sourceOf(probe.Server)
+	if err != nil {
+		return err
+	}
+	return s.with(ctx, database, probeTimeout, use)
+}

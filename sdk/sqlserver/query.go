@@ -1,0 +1,163 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/rows"
+	"github.com/tidemark/tidemark/sdk"
+)
+
+//go:embed describe.sql
+var describeSQL string
+
+// Collector makes a collector that runs the declaration's query, as a collector file does.
+// With per_database it fans out over every user database.
+func Collector(d sdk.Declaration) sdk.Collector {
+	q := newQuery(d)
+	return sdk.Collector{
+		Declaration: d, Collect: q.collect, Probe: q.probe,
+		Statements: func(string) []sdk.Statement { return []sdk.Statement{Statement(d.Name, q.rolledBack())} },
+	}
+}
+
+// query is a declaration's query with the parameters that it uses.
+type query struct {
+	sdk.Declaration
+	sql    string
+	params []sdk.Column
+	caps   []int
+}
+
+func newQuery(d sdk.Declaration) *query {
+	scanned := d.ScanQuery()
+	q := &query{Declaration: d, caps: scanned.Caps}
+	var text strings.Builder
+	at, used := 0, map[string]bool{}
+	for _, p := range scanned.Parameters {
+		text.WriteString(d.Query[at:p.Start] + "@" + p.Name) // in lower case, for servers that tell the cases apart
+		at, used[p.Name] = p.End, true
+	}
+	q.sql = text.String() + d.Query[at:]
+	q.params = slices.DeleteFunc(d.Parameters(), func(p sdk.Column) bool { return !used[p.Name] })
+	return q
+}
+
+// rolledBack undoes whatever the query writes, since SQL Server has no read-only transaction.
+func (q *query) rolledBack() string {
+	return "BEGIN TRANSACTION;\n" + q.sql + "\n;IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;\n"
+}
+
+func (q *query) args(run *sdk.Run) []sql.NamedArg {
+	args := make([]sql.NamedArg, len(q.params))
+	for i, p := range q.params {
+		value := run.Parameter(p)
+		// A column without an offset counts as UTC beside a datetimeoffset, which is what timestamptz means.
+		if t, ok := value.(time.Time); ok && p.Type == schemas.Timestamp {
+			value = DateTime2(Inclusive(t))
+		} else if ok {
+			value = Inclusive(t)
+		}
+		args[i] = sql.Named(p.Name, value)
+	}
+	return args
+}
+
+func (q *query) collect(ctx context.Context, run *sdk.Run) error {
+	err := Read(ctx, run, func(s *Session) error {
+		return s.Query(ctx, q.rolledBack(), func(rows *Rows) error {
+			if err := rows.Copy(run); err != nil || rows.ended {
+				return err
+			}
+			return sdk.Errorf(sdk.Data, "the query returned more than one result; join them with UNION ALL, or make a collector of each")
+		}, q.args(run)...)
+	})
+	if run.Database != "" {
+		if missing := missingTable(err); missing != nil && len(run.EngineState) == 0 {
+			return sdk.Errorf(sdk.NotApplicable, "this database has no such table: %w", missing)
+		}
+		run.EngineState = []byte{1} // from now on a missing table is a failure
+	}
+	if slices.Contains(q.caps, run.RowCount()) {
+		run.SetCapped()
+	}
+	return err
+}
+
+func missingTable(err error) *Error {
+	if raised, ok := errors.AsType[*Error](err); ok && raised.Number == invalidObject {
+		return raised
+	}
+	return nil
+}
+
+func (q *query) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
+	databases := []string{""}
+	if q.PerDatabase != "" {
+		if plan, err = probe.FanOut(DetailOf(probe).Databases); err != nil {
+			return plan, err
+		}
+		databases = plan.Databases
+	}
+	if !probe.Thorough {
+		return plan, nil
+	}
+	var missing []error
+	for _, database := range databases {
+		switch err := Inspect(ctx, probe, database, func(s *Session) error { return q.try(ctx, s) }); {
+		case !schemas.IsFailure(err):
+		case database == "":
+			return plan, err
+		case missingTable(err) != nil:
+			missing = append(missing, err)
+		default:
+			return plan, fmt.Errorf("database %q: %w", database, err)
+		}
+	}
+	if len(missing) > 0 && len(missing) == len(databases) {
+		return plan, fmt.Errorf("in every database: %w", missing[0])
+	}
+	return plan, nil
+}
+
+var parameterTypes = map[schemas.Type]string{
+	schemas.Bool: "bit", schemas.Int64: "bigint", schemas.Timestamp: "datetime2", schemas.TimestampTZ: "datetimeoffset",
+}
+
+// try checks the query's columns and permissions without running it.
+func (q *query) try(ctx context.Context, s *Session) error {
+	var parameters, names []string
+	for _, p := range q.params {
+		parameters = append(parameters, "@"+p.Name+" "+parameterTypes[p.Type])
+	}
+	type column struct {
+		Name, ErrorMessage string
+		ErrorNumber        int64
+	}
+	var fault *Error
+	err := s.Query(ctx, describeSQL, func(rows *Rows) error {
+		return Each(rows, func(c column) error {
+			if names = append(names, c.Name); c.ErrorNumber != 0 && fault == nil {
+				fault = &Error{Number: int32(c.ErrorNumber), Message: c.ErrorMessage}
+			}
+			return nil
+		})
+	}, sql.Named("query", q.sql), sql.Named("parameters", strings.Join(parameters, ", ")))
+	switch {
+	case err != nil:
+		return err
+	case fault == nil:
+		_, err = rows.Match(&q.Declaration, s.database, names)
+		return err
+	case fault.Number/100 == 115 || strings.Contains(fault.Message, "'#"):
+		return nil // the server cannot foresee the result of dynamic SQL or a #table
+	}
+	return s.source.config.queryError(ctx, fault)
+}
