@@ -111,3 +111,12 @@ func (v *Vector) Equal(i int, other *Vector, j int) bool {
 	}
 	return v.words[i] == other.words[j]
 }
+
+// Columns lists the batch's columns.
+func (b *Batch) Columns() []schemas.Column {
+	columns := make([]schemas.Column, len(b.Vectors))
+	for i := range b.Vectors {
+		columns[i] = b.Vectors[i].Column
+	}
+	return columns
+}

@@ -132,7 +132,7 @@ func (c Clock) orEarlier(other Clock) Clock {
 	return c
 }
 
-// Rule is the rules as they apply to one events or upserts collector.
+// Rule is the rules as they apply to one collector.
 type Rule struct {
 	*schemas.Declaration
 	// ColumnFrame is the frame of the watermark column, and so of the seal.

@@ -1,0 +1,21 @@
+// Package plugins is the built-in bundle: one plugin with a folder for each engine.
+// It uses the public SDK only, and the host runs it as a process like any other.
+package plugins
+
+import (
+	"slices"
+
+	"github.com/tidemark/tidemark/plugins/local"
+	"github.com/tidemark/tidemark/plugins/postgresql"
+	"github.com/tidemark/tidemark/plugins/sqlserver"
+	"github.com/tidemark/tidemark/sdk"
+)
+
+// Bundle is every built-in engine and collector.
+func Bundle(version string) sdk.Plugin {
+	return sdk.Plugin{
+		Version:    version,
+		Engines:    []sdk.Engine{local.Engine, postgresql.Engine, sqlserver.Engine},
+		Collectors: slices.Concat(local.Collectors(), postgresql.Collectors(), sqlserver.Collectors()),
+	}
+}

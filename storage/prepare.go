@@ -1,0 +1,143 @@
+package storage
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/rows"
+)
+
+func (s *store) Verify(ctx context.Context, collectors []*schemas.Declaration) error {
+	return s.with(ctx, func(c session) error {
+		_, err := c.planTables(ctx, collectors)
+		return err
+	})
+}
+
+func (s *store) Prepare(ctx context.Context, collectors []*schemas.Declaration, servers []string) error {
+	tx, err := BeginLocked(ctx, s, Lock{Table: "store_format"})
+	if err != nil {
+		return err
+	}
+	defer tx.Close()
+	c := tx.(session) // as Begin made it
+	if err := c.migrate(ctx); err != nil {
+		return err
+	}
+	plan, err := c.planTables(ctx, collectors)
+	if err != nil {
+		return err
+	}
+	if err := c.execAll(ctx, plan.statements); err != nil {
+		return fmt.Errorf("preparing the collectors' tables: %w", err)
+	}
+	if err := c.saveCensus(ctx, plan.changed); err != nil {
+		return err
+	}
+	if err := c.addServers(ctx, servers); err != nil {
+		return err
+	}
+	return c.Commit(ctx)
+}
+
+func (s *store) Servers(ctx context.Context) (ids map[string]int64, err error) {
+	err = s.with(ctx, func(c session) error {
+		if err = c.prepared(ctx); err == nil {
+			ids, err = c.servers(ctx)
+		}
+		return err
+	})
+	return ids, err
+}
+
+func (c session) servers(ctx context.Context) (map[string]int64, error) {
+	ids := map[string]int64{}
+	var name string
+	var id int64
+	return ids, c.scan(ctx, Statement{SQL: "SELECT name, server_id FROM servers"}, []any{&name, &id}, func() error {
+		ids[name] = id
+		return nil
+	})
+}
+
+func (c session) addServers(ctx context.Context, names []string) error {
+	ids, err := c.servers(ctx)
+	if err != nil {
+		return err
+	}
+	var last int64
+	for _, id := range ids {
+		last = max(last, id)
+	}
+	added := rows.NewBatch(columns("server_id int64", "name text"))
+	for _, name := range names {
+		if _, ok := ids[name]; !ok {
+			last++
+			added.Vectors[0].AppendWord(last)
+			added.Vectors[1].AppendString(name)
+		}
+	}
+	if added.Len() == 0 {
+		return nil
+	}
+	return c.append(ctx, "servers", Segment{Batch: added})
+}
+
+func (s *store) Census(ctx context.Context) (census []*schemas.Declaration, err error) {
+	err = s.with(ctx, func(c session) error {
+		if err = c.prepared(ctx); err == nil {
+			census, err = c.census(ctx)
+		}
+		return err
+	})
+	return census, err
+}
+
+func (c session) census(ctx context.Context) (census []*schemas.Declaration, err error) {
+	var plugin, encoded string
+	err = c.scan(ctx, Statement{SQL: "SELECT plugin, declaration FROM census ORDER BY collector"}, []any{&plugin, &encoded}, func() error {
+		d := &schemas.Declaration{Origin: schemas.Origin{Plugin: plugin}}
+		census = append(census, d)
+		return json.Unmarshal([]byte(encoded), d)
+	})
+	return census, err
+}
+
+func encode(d *schemas.Declaration) []byte {
+	encoded, _ := json.Marshal(d) // it is plain data
+	return encoded
+}
+
+func sameDeclaration(a, b *schemas.Declaration) bool {
+	return a != nil && a.Origin.Plugin == b.Origin.Plugin && bytes.Equal(encode(a), encode(b))
+}
+
+func (c session) saveCensus(ctx context.Context, changed []*schemas.Declaration) error {
+	if len(changed) == 0 {
+		return nil
+	}
+	b := rows.NewBatch(columns("collector text", "plugin text", "engine text", "kind text", "table_name text", "watermark_column text",
+		"utc_twin text", "numeric_twin text", "per_database text", "cacheable bool", "second_writer bool", "declaration text"))
+	for _, d := range changed {
+		e := d.Census()
+		if err := b.AppendRow(e.Collector, e.Plugin, e.Engine, string(e.Kind), e.Table, e.WatermarkColumn,
+			e.UTCTwin, e.NumericTwin, e.PerDatabase, e.Cacheable, e.SecondWriter, encode(d)); err != nil {
+			return err
+		}
+	}
+	if _, err := c.exec(ctx, Statement{SQL: "DELETE FROM census WHERE collector IN (SELECT collector FROM " + Incoming + ")", Incoming: b}); err != nil {
+		return err
+	}
+	return c.append(ctx, "census", Segment{Batch: b})
+}
+
+func find(census []*schemas.Declaration, is func(*schemas.Declaration) bool) *schemas.Declaration {
+	if i := slices.IndexFunc(census, is); i >= 0 {
+		return census[i]
+	}
+	return nil
+}
