@@ -1,0 +1,148 @@
+package plugintest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+)
+
+// canary is the password of a server that has no address, and so nothing to log in to.
+const canary = "kit-canary-7f3a9c51"
+
+var (
+	// The password of a URL, of its query, or of either driver's key=value form.
+	passwordPattern = regexp.MustCompile(`(?i)^[a-z][a-z0-9+.-]*://[^:/]*:(.+)@|(?:^|[?&;\s])(?:password|pwd)\s*=\s*(?:'([^']+)'|\{([^}]+)\}|([^&;\s]+))`)
+	// Such a password turns up in text that has nothing to do with it.
+	plainWord = regexp.MustCompile(`^(.{1,5}|[a-z]{1,11})$`)
+)
+
+// secrets watches a plugin's output for its servers' passwords, and keeps them out of the kit's own.
+type secrets struct {
+	mu       sync.Mutex
+	log      hclog.Logger // nil once the check is over
+	masked   []string
+	sought   []string
+	anyGiven bool
+	leaks    []string
+}
+
+func newSecrets(log hclog.Logger) *secrets { return &secrets{log: log} }
+
+func passwordsOf(server Server) []string {
+	passwords := []string{server.Secret}
+	for _, match := range passwordPattern.FindAllStringSubmatch(server.URL, -1) {
+		written := strings.Join(match[1:], "")
+		decoded, _ := url.PathUnescape(written)
+		passwords = append(passwords, written, decoded)
+	}
+	return slices.DeleteFunc(passwords, func(p string) bool { return p == "" })
+}
+
+// spellings is a password as a URL, a quoted string or a header would hold it.
+func spellings(password string) []string {
+	quoted := strconv.Quote(password)
+	return []string{
+		password, quoted[1 : len(quoted)-1], url.QueryEscape(password), url.UserPassword("", password).String()[1:],
+		base64.RawStdEncoding.EncodeToString([]byte(password)),
+	}
+}
+
+// learn has a server's passwords masked from now on.
+func (s *secrets) learn(server Server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, password := range passwordsOf(server) {
+		s.masked = append(s.masked, spellings(password)...)
+	}
+	slices.SortFunc(s.masked, func(a, b string) int { return len(b) - len(a) }) // one may hold another
+}
+
+// handOver notes that the plugin has been given a server.
+func (s *secrets) handOver(server Server) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	public := passwordPattern.ReplaceAllString(server.URL, " ") + " " + server.Name
+	if parsed, err := url.Parse(server.URL); err == nil {
+		public += " " + parsed.User.Username()
+	}
+	for _, password := range passwordsOf(server) {
+		if s.anyGiven = true; !plainWord.MatchString(password) && !strings.Contains(public, password) && !slices.Contains(s.sought, password) {
+			s.sought = append(s.sought, spellings(password)...)
+		}
+	}
+}
+
+func (s *secrets) scan(place, text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.ContainsFunc(s.sought, func(secret string) bool { return strings.Contains(text, secret) }) {
+		if leak := fmt.Sprintf("in %s: %.200q", place, s.mask(text)); !slices.Contains(s.leaks, leak) {
+			s.leaks = append(s.leaks, leak)
+		}
+	}
+}
+
+func (s *secrets) mask(text string) string {
+	for _, secret := range s.masked {
+		text = strings.ReplaceAll(text, secret, "[password]")
+	}
+	return text
+}
+
+// logger has the plugin log at every level, since a leak is likeliest in a debug line.
+func (s *secrets) logger() hclog.Logger {
+	log := hclog.NewInterceptLogger(&hclog.LoggerOptions{Level: hclog.Trace, Output: io.Discard})
+	log.RegisterSink(s)
+	return log
+}
+
+// Accept takes one line of the plugin's output.
+func (s *secrets) Accept(name string, level hclog.Level, message string, fields ...any) {
+	s.scan("a log line", strings.TrimSpace(fmt.Sprintln(append([]any{message}, fields...)...)))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log == nil || message == "plugin address" { // go-plugin's own, at each start
+		return
+	}
+	masked := make([]any, len(fields))
+	for i, field := range fields {
+		masked[i] = s.mask(fmt.Sprint(field))
+	}
+	s.log.Named(name).Log(level, s.mask(message), masked...)
+}
+
+func (s *secrets) judge(rs results) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch s.log = nil; {
+	case len(s.leaks) > 0:
+		rs.fail(Secrets, "the server's password left the plugin", "name the server by Server.Name; keep its URL and Secret out of logs, errors, warnings and state", s.leaks...)
+	case len(s.sought) > 0:
+		rs.pass(Secrets)
+	case s.anyGiven:
+		rs.skip(Secrets, "the server's password is too plain to tell from other text")
+	case rs[Declaration].Status == Passed:
+		rs.skip(Secrets, "it was given no server that has a password")
+	}
+}
+
+func (s *secrets) maskReport(report Report) Report {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range report {
+		r := &report[i]
+		r.Detail = s.mask(r.Detail)
+		for j := range r.Rows {
+			r.Rows[j] = s.mask(r.Rows[j])
+		}
+	}
+	return report
+}
