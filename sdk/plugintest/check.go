@@ -1,6 +1,7 @@
 package plugintest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/sdk"
 	"github.com/tidemark/tidemark/sdk/client"
 )
 
@@ -84,10 +86,28 @@ func (k *kit) faults(chosen []*schemas.Declaration) schemas.Faults {
 			faults = append(faults, schemas.Fault{Message: fmt.Sprintf("the plugin has no collector %q; %s", name, schemas.Suggest(name, names))})
 		}
 	}
+	engines := k.engines()
+	for _, d := range chosen {
+		if d.Engine != "" && d.Origin.File == "" && !slices.Contains(engines, d.Engine) {
+			faults = append(faults, d.Fault(fmt.Sprintf("no plugin has the engine %q; list it in this one's Engines, or correct it: %s", d.Engine, schemas.Suggest(d.Engine, engines)), "engine"))
+		}
+	}
 	if len(faults)+len(chosen) == 0 {
 		faults = append(faults, schemas.Fault{Message: "the plugin declares no collector; list them in sdk.Plugin's Collectors"})
 	}
 	return faults
+}
+
+// engines is the built-in ones, the plugin's own, and those of other plugins that a server is given for.
+func (k *kit) engines() []string {
+	engines := []string{sdk.Local, schemas.PostgreSQL, schemas.SQLServer}
+	for _, engine := range k.plugin.Description.Engines {
+		engines = append(engines, engine.Name)
+	}
+	for _, server := range k.Servers {
+		engines = append(engines, cmp.Or(server.Engine, sdk.Local))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(engines)))
 }
 
 // exercise takes the streams through each round together, so that they share the pauses.

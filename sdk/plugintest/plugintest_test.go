@@ -135,6 +135,7 @@ func TestEachBrokenPluginFailsItsOwnRuleAlone(t *testing.T) {
 		{specimen: "deaf", fails: kit.Cancel, says: "after its deadline"},
 		{specimen: "keeps its lock on cancel", fails: kit.Cancel, says: "busy"},
 		{specimen: "chatty", fails: kit.Handshake, says: `"starting up"`},
+		{specimen: "misspelt engine", fails: kit.Declaration, says: `did you mean "local"?`},
 		{specimen: "no key", fails: kit.Declaration, says: `collector "orders": key: missing`},
 		{specimen: "panics", fails: kit.Runs, says: "out of cheese"},
 		{specimen: "needs a URL", servers: shop, fails: kit.Runs, says: "the URL has no host"},

@@ -197,10 +197,11 @@ var specimens = map[string]func(*specimen){
 	"empty":            func(s *specimen) { s.source = func(*sdk.Run) []order { return nil } },
 
 	// Broken.
-	"chatty":         func(*specimen) { fmt.Println("starting up") },
-	"no key":         func(s *specimen) { s.Key = nil },
-	"panics":         func(s *specimen) { s.each(func(*order) { panic("out of cheese") }) },
-	"price too fine": func(s *specimen) { s.each(func(o *order) { o.Price = "0.001" }) },
+	"chatty":          func(*specimen) { fmt.Println("starting up") },
+	"misspelt engine": func(s *specimen) { s.Engine = "lokal" },
+	"no key":          func(s *specimen) { s.Key = nil },
+	"panics":          func(s *specimen) { s.each(func(*order) { panic("out of cheese") }) },
+	"price too fine":  func(s *specimen) { s.each(func(o *order) { o.Price = "0.001" }) },
 	"key too coarse": func(s *specimen) {
 		s.source = func(*sdk.Run) []order {
 			return []order{{ID: 1, At: time.Unix(1e9, 0), Price: "1"}, {ID: 1, At: time.Unix(1e9, 0), Price: "2"}}
