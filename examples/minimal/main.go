@@ -25,7 +25,7 @@ func collect(_ context.Context, run *sdk.Run, rows *sdk.Rows[Change]) error {
 	}
 	current, err := os.ReadFile(options.File)
 	if err != nil {
-		return err
+		return sdk.Errorf(sdk.Data, "%w; name dpkg's log in the collector's `file` option", err)
 	}
 	rotated, _ := os.ReadFile(options.File + ".1") // absent until the first rotation
 	for line := range strings.Lines(string(rotated) + string(current)) {
