@@ -31,6 +31,14 @@ func ErrorNumber(err error) int32 {
 	return 0
 }
 
+// Denial is the server's error if a statement failed for want of a permission, and otherwise nil.
+func Denial(err error) *Error {
+	if raised, ok := errors.AsType[*Error](err); ok && slices.Contains(denied, raised.Number) {
+		return raised
+	}
+	return nil
+}
+
 // raised picks the first of the errors that a server sent: the later ones only say that something failed.
 func raised(err error) *Error {
 	sent, ok := errors.AsType[mssql.Error](err)

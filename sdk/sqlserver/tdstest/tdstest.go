@@ -137,33 +137,11 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) error {
 		return nil
 	}
 
-	type call struct {
-		ctx context.Context
-		message
-	}
 	calls := make(chan call, 1)
 	go func() {
 		defer close(calls)
 		defer hangUp()
-		cancel := func(error) {}
-		for {
-			m, err := link.receive()
-			if err != nil {
-				return
-			}
-			c := call{ctx, m}
-			if m.kind == packetAttention {
-				cancel(ErrCancelled)
-			} else {
-				cancel(nil)
-				c.ctx, cancel = context.WithCancelCause(ctx) //nolint:govet // the next message or the hang-up ends it
-			}
-			select {
-			case calls <- c:
-			case <-ctx.Done():
-				return
-			}
-		}
+		listen(ctx, link, calls)
 	}()
 	for c := range calls {
 		response := &Response{link: link}
@@ -188,4 +166,31 @@ func (s *Server) serve(ctx context.Context, socket net.Conn) error {
 		response.finish(tokenDoneProc, 0)
 	}
 	return nil
+}
+
+type call struct {
+	message
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+// listen passes on the client's messages, and cancels the batch before an attention.
+func listen(ctx context.Context, l *link, calls chan<- call) {
+	var last call
+	for {
+		m, err := l.receive()
+		if err != nil {
+			return
+		}
+		if last.cancel != nil {
+			last.cancel(ErrCancelled) // anything but an attention comes only after the handler has returned
+		}
+		last.message = m
+		last.ctx, last.cancel = context.WithCancelCause(ctx)
+		select {
+		case calls <- last:
+		case <-ctx.Done():
+			return
+		}
+	}
 }

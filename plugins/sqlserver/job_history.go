@@ -1,0 +1,99 @@
+package sqlserver
+
+import (
+	"context"
+	"database/sql"
+	_ "embed"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/tidemark/tidemark/sdk"
+	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
+)
+
+//go:embed job_history.sql
+var jobHistorySQL string
+
+type jobStep struct {
+	InstanceID                int64
+	JobID                     string
+	JobName, CategoryName     sql.Null[string]
+	StepID                    int64
+	StepName                  string
+	RunStatus                 int64
+	RunStatusDesc             sql.Null[string]
+	RunDatetime               sql.Null[time.Time] `tidemark:",timestamp"`
+	RunDurationSeconds        int64
+	RetriesAttempted          int64
+	SQLMessageID, SQLSeverity int64
+	Message                   sql.Null[string]
+
+	// Packed decimal, as msdb keeps them: yyyymmdd, hhmmss, and hhmmss with any number of hours.
+	RunDate, RunTime, RunDuration int64 `tidemark:"-"`
+}
+
+var jobHistory = builtin[jobStep]{
+	Declaration: sdk.Declaration{
+		Name: "job_history", Description: "The outcome of each SQL Server Agent job and step.",
+		Kind: sdk.Events, Interval: 5 * time.Minute, Key: []string{"instance_id", "job_id", "step_id"},
+		Watermark: sdk.Watermark{Column: "run_datetime", NumericTwin: "instance_id", Cacheable: true},
+	},
+	grants: []sdk.Grant{{SQL: "USE msdb; CREATE USER {login} FOR LOGIN {login}; " +
+		"GRANT SELECT ON dbo.sysjobhistory TO {login}; GRANT SELECT ON dbo.sysjobs TO {login}; GRANT SELECT ON dbo.syscategories TO {login}"}},
+	statements: func(mssql.Detail) []sdk.Statement {
+		return []sdk.Statement{mssql.Statement("job_history", jobHistorySQL)}
+	},
+	try: func(ctx context.Context, s server) error {
+		return queryJobHistory(ctx, s, math.MaxInt64, math.MaxInt64, ignore)
+	},
+	collect: collectJobHistory,
+}
+
+func queryJobHistory(ctx context.Context, s server, sinceID, sincePacked int64, read func(*mssql.Rows) error) error {
+	return s.Query(ctx, jobHistorySQL, read, sql.Named("since_id", sinceID), sql.Named("since_packed", sincePacked))
+}
+
+const packedLayout = "20060102150405"
+
+// jobIdentity tells a row from another that has its instance_id.
+type jobIdentity struct {
+	InstanceID int64  `json:"instance_id"`
+	Rest       string `json:"rest"`
+}
+
+func collectJobHistory(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[jobStep]) error {
+	var sincePacked int64 // 0 takes in the rows that have no valid date too
+	if !run.Since.IsZero() {
+		sincePacked, _ = strconv.ParseInt(run.Since.Format(packedLayout), 10, 64) // all digits
+	}
+	marked, highest, reused := loadState[jobIdentity](run), jobIdentity{}, false
+	err := queryJobHistory(ctx, s, run.SinceID, sincePacked, func(result *mssql.Rows) error {
+		return mssql.Each(result, func(step jobStep) error {
+			identity := jobIdentity{step.InstanceID, fmt.Sprint(step.JobID, " ", step.StepID, step.RunDate, step.RunTime)}
+			// Another row under the mark's id means that the ids fell and have already caught up. Leaving out
+			// the rows from there on shows the host the fall, and its next run takes every id.
+			if reused = reused || step.InstanceID == run.SinceID && step.InstanceID == marked.InstanceID && identity != marked; reused {
+				return nil
+			}
+			highest = identity
+			return rows.Add(step.unpacked())
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return saveState(run, highest)
+}
+
+var runStatuses = map[int64]string{0: "failed", 1: "succeeded", 2: "retry", 3: "canceled", 4: "in progress"}
+
+func (j jobStep) unpacked() jobStep {
+	started, err := time.Parse(packedLayout, fmt.Sprintf("%08d%06d", j.RunDate, j.RunTime))
+	j.RunDatetime = sql.Null[time.Time]{V: started, Valid: err == nil}
+	j.RunDurationSeconds = j.RunDuration/10000*3600 + j.RunDuration/100%100*60 + j.RunDuration%100
+	j.RunStatusDesc.V, j.RunStatusDesc.Valid = runStatuses[j.RunStatus]
+	j.Message.V = mssql.Mask(j.Message.V)
+	return j
+}
