@@ -134,8 +134,8 @@ func (s *stream) cannotPlay(rule Rule) string {
 	switch {
 	case s.feed == nil:
 		return "it needs a source that the kit can feed (plugintest.Feed)"
-	case s.results[Stable].Status == Failed || s.results[Once].Status == Failed:
-		return "it needs stable stamps and keys"
+	case s.unstable() || s.results[Once].Status == Failed:
+		return needsStable
 	case s.ColumnFrame == watermark.NoFrame && (rule == Ties || rule == Autumn):
 		return "its watermark is an id"
 	case rule == Ties && len(s.names) == 0:

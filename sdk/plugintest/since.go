@@ -66,11 +66,11 @@ func (s *stream) edges(steady []row) (positions []watermark.Position) {
 
 // judgeSince checks that each window returned every row that it asked for.
 func (s *stream) judgeSince() {
-	if s.results[Stable].Status == Failed {
-		s.skip(Since, "it needs stable stamps and keys")
+	if s.unstable() {
+		s.skip(Since, needsStable)
 		return
 	}
-	judged, reason := false, eachRowOnce
+	judged, reason := false, "no row with a stamp came back in a later run, as when each run takes a new sample"
 	for _, n := range s.narrowed {
 		if !n.stateless {
 			continue
@@ -79,11 +79,14 @@ func (s *stream) judgeSince() {
 		wanted := where(s.steady(n.before, n.after), func(r row) bool {
 			return r.point(column) != watermark.None && r.point(column) >= w.Since || w.SinceID != watermark.None && r.point(s.number) >= w.SinceID
 		})
+		if stamps := distinct(n.rows, column); n.trailer.GetCapped() && len(stamps) > 0 { // later rows are for later runs
+			wanted = where(wanted, func(r row) bool { return r.point(column) < stamps[len(stamps)-1] })
+		}
 		switch missing := s.missingFrom(n.reading, wanted); {
 		case len(missing) == 0:
 			judged = judged || len(wanted) > 0
-		case n.cut() || n.trailer.Capped:
-			reason = "its runs stop at a cap, or are too large to keep"
+		case n.cut():
+			reason = tooLarge
 		default:
 			s.failSince(w, missing)
 		}

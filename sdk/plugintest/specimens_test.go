@@ -42,6 +42,7 @@ type specimen struct {
 	sdk.Declaration
 	engines []sdk.Engine
 	path    string
+	rowCap  int
 	before  func(context.Context, *sdk.Run) error
 	source  func(*sdk.Run) []order // in place of the file
 	keep    func(*sdk.Run, order) bool
@@ -87,6 +88,10 @@ func (s *specimen) collect(ctx context.Context, run *sdk.Run, rows *sdk.Rows[ord
 	}
 	orders, err := s.read(run)
 	orders = slices.DeleteFunc(orders, func(o order) bool { return s.keep == nil && !wanted(run, o) || s.keep != nil && !s.keep(run, o) })
+	if s.rowCap > 0 && len(orders) > s.rowCap {
+		orders = orders[:s.rowCap]
+		run.SetCapped()
+	}
 	if s.edit != nil {
 		s.edit(run, orders)
 	}
@@ -169,6 +174,7 @@ var specimens = map[string]func(*specimen){
 	"upserts":       func(s *specimen) { s.Kind = sdk.Upserts },
 	"snapshot":      snapshot,
 	"ignores since": func(s *specimen) { s.keep = func(*sdk.Run, order) bool { return true } },
+	"paged":         func(s *specimen) { s.rowCap = 3 },
 	"ring buffer":   func(s *specimen) { s.ticking(20*time.Millisecond, 1000) },
 	"tiny ring":     func(s *specimen) { s.ticking(time.Millisecond, 5) },
 	"huge":          func(s *specimen) { s.ticking(time.Hour, 200_000) },
@@ -214,7 +220,8 @@ var specimens = map[string]func(*specimen){
 			}
 		}
 	},
-	"stamped now": func(s *specimen) { s.each(func(o *order) { o.At = time.Now() }) },
+	"stamped now":        func(s *specimen) { s.each(func(o *order) { o.At = time.Now() }) },
+	"named, stamped now": func(s *specimen) { s.Key = []string{"price"}; s.each(func(o *order) { o.At = time.Now() }) },
 	"stamped by age": func(s *specimen) {
 		s.Key = []string{"at"}
 		s.each(func(o *order) { o.At = time.Now().Truncate(time.Second).Add(time.Duration(o.ID-9) * time.Minute) })
@@ -231,6 +238,8 @@ var specimens = map[string]func(*specimen){
 	"skips since":             skipsSince,
 	"skips since, own engine": func(s *specimen) { s.ownEngine(); skipsSince(s) },
 	"skips since, live":       func(s *specimen) { s.ticking(20*time.Millisecond, 1000); skipsSince(s) },
+	"skips since, capped":     func(s *specimen) { skipsSince(s); s.rowCap = 5 },
+	"stuck at its cap":        func(s *specimen) { s.Watermark.Overlap, s.rowCap = "1h", 3 },
 	"skips the mark":          func(s *specimen) { s.keep = func(run *sdk.Run, o order) bool { return !o.At.Equal(run.Mark) } },
 	"skips the id": func(s *specimen) {
 		s.Watermark.Column = "id"

@@ -9,7 +9,11 @@ import (
 	"github.com/tidemark/tidemark/schemas/watermark"
 )
 
-const eachRowOnce = "no row came back in a later run, as when each run takes a new sample"
+const (
+	eachRowOnce = "no row came back in a later run, as when each run takes a new sample"
+	needsStable = "it needs stable stamps and keys"
+	restamped   = "each run returns the same keys and values with a new stamp, and all are stored: right for samples, wrong for events; a feed tells which"
+)
 
 // likeness finds the row of which another may be a copy under a new identity.
 type likeness struct {
@@ -49,19 +53,19 @@ func (s *shape) copies(originals, others []row) (pairs []pair) {
 
 // shifts finds the rows that changed identity between two answers to one request. A live source also
 // loses old rows and gains new ones, so a pair counts only where a new row could not be mistaken for it.
-func (s *shape) shifts(a, b *reading) (pairs []pair) {
+func (s *stream) shifts(a, b *reading) (pairs []pair) {
 	gone, came := where(a.rows, s.setOf(b.rows).lacks), where(b.rows, s.setOf(a.rows).lacks)
 	newest := watermark.None
 	for _, r := range a.rows {
 		newest = max(newest, s.stamp(r))
 	}
-	// A sampler stamps its rows with the clock by right. It names what it samples, and does not number a list.
-	numbered := len(a.rows) > 1 && len(gone) == len(a.rows) && len(s.names) == len(s.key) &&
+	// A sampler stamps its rows with the clock by right. It is not fed, and does not return a numbered list.
+	noSampler := s.feed != nil || len(a.rows) > 1 && len(gone) == len(a.rows) && len(s.names) == len(s.key) &&
 		slices.ContainsFunc(s.names, func(c int) bool { return s.Columns[c].Type == schemas.Int64 })
 	sameStamp, sameKey, sameRest := s.alike(gone, s.stamps), s.alike(gone, s.names), s.alike(gone, nil)
 	for _, r := range came {
 		original, ok := sameStamp.find(r)
-		if inThePast := s.stamp(r) < newest; !ok && s.Kind == schemas.Events && (inThePast || numbered) {
+		if inThePast := s.stamp(r) < newest; !ok && s.Kind == schemas.Events && (inThePast || noSampler) {
 			if original, ok = sameKey.find(r); !ok && inThePast && len(s.rest) > 0 {
 				original, ok = sameRest.find(r)
 			}
@@ -100,9 +104,16 @@ func (s *stream) judgeStable() {
 		s.skip(Stable, tooLarge)
 	case recurred:
 		s.pass(Stable)
+	case len(s.names) == len(s.key) && len(s.copies(s.whole[0].rows, s.whole[1].rows)) > 0:
+		s.skip(Stable, restamped)
 	case s.rowsSeen > 0:
 		s.skip(Stable, eachRowOnce)
 	}
+}
+
+// unstable reports whether rows cannot be followed from one run to the next.
+func (s *stream) unstable() bool {
+	return s.results[Stable].Status == Failed || s.results[Stable].Detail == restamped
 }
 
 // runAgain makes the host's next run after a pause, and then reads the whole source once more.
@@ -120,8 +131,8 @@ func (s *stream) runAgain(ctx context.Context) error {
 
 // judgeOnce looks for rows that take another identity when a run starts from a mark.
 func (s *stream) judgeOnce() {
-	if s.results[Stable].Status == Failed {
-		s.skip(Once, "it needs stable stamps and keys")
+	if s.unstable() {
+		s.skip(Once, needsStable)
 		return
 	}
 	for _, n := range s.narrowed {
