@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,9 +17,8 @@ import (
 
 type csvSource struct {
 	*records
-	layout *layout
-	// habits reads the whole file once more, when the first value needs it.
-	habits    func() *habits
+	layout    *layout
+	habits    *habits
 	unguarded int
 }
 
@@ -32,8 +30,7 @@ func openCSV(content *io.SectionReader, l *layout) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	habits := sync.OnceValue(func() *habits { return survey(newRecords(content, h), l) })
-	return &csvSource{records: newRecords(content, h), layout: l, habits: habits}, nil
+	return &csvSource{records: newRecords(content, h), layout: l, habits: newHabits(newRecords(content, h), l)}, nil
 }
 
 func fromStart(content *io.SectionReader) *io.SectionReader {
@@ -79,7 +76,7 @@ func (c *csvSource) appendField(v *rows.Vector, f field) error {
 
 func (c *csvSource) appendText(v *rows.Vector, f field) error {
 	if spellsNull(f.text) {
-		if null, err := c.habits().isNull(f); err != nil {
+		if null, err := c.habits.isNull(f); err != nil {
 			return err
 		} else if null {
 			v.AppendNull()

@@ -54,6 +54,7 @@ func TestValues(t *testing.T) {
 		"id,at\n1,01/02/2024\n2,13/02/2024":            "1 2024-02-01T00:00:00Z; 2 2024-02-13T00:00:00Z",
 		"id,at\n1,01/02/2024 12:05 AM\n2,02/13/2024":   "1 2024-01-02T00:05:00Z; 2 2024-02-13T00:00:00Z",
 		"id,at\n1,01.02.2024\n2,3/3/2024":              "1 2024-02-01T00:00:00Z; 2 2024-03-03T00:00:00Z",
+		"id,at\n1,01.02.2024\n2,01.13.2024":            "1 2024-01-02T00:00:00Z; 2 2024-01-13T00:00:00Z",
 		"id,load\n1,1.234\n2,-Infinity\n3,1E-3\n+4,.5": "1 1.234; 2 -Inf; 3 0.001; 4 0.5",
 		"id;load\n1;1.234\n2;0,5":                      "1 1234; 2 0.5",
 		"id;load\n1;1.234\n2;0.5":                      "1 1.234; 2 0.5",
@@ -95,7 +96,7 @@ func TestRefusals(t *testing.T) {
 		"id,paid\n1,2":                        "not a bool",
 		"id,hash\n1,abcd":                     "in hex",
 		"id,at\n1,2024-02-30 00:00:00":        "not a time",
-		"id,at\n1,45322.5":                    "not a time",
+		"id,at\n1,45322.5":                    "count of days",
 		"id,at\n1,2024-01-31 13:05 EST":       "not a time",
 		"id,at\n1,1/31/2024 13:05 PM":         "not a time",
 		"id,local_at\n1,2024-01-31T13:05:00Z": "without a zone",
@@ -121,7 +122,7 @@ columns that the file lacks are NULL: at, local_at, load, price, paid, hash
 took line 2 as the header, and skipped what is above it
 lines skipped as empty, a repeated header, a rule or a row count: 1
 values that lost the apostrophe which kept a spreadsheet from running them: 1
-some text held NUL or was not UTF-8; those bytes became U+FFFD`
+some text held NUL or was not UTF-8; those bytes became U+FFFD (in Excel, save as "CSV UTF-8")`
 	if got := strings.Join(notes, "\n"); err != nil || got != want {
 		t.Errorf("got %v:\n%s", err, got)
 	}

@@ -20,10 +20,10 @@ var (
 	clockPattern = regexp.MustCompile(`(?i)^(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? *([ap]m)? *(z|utc|gmt)? *([+-][\d:]+)?$`)
 )
 
-func appendTime(v *rows.Vector, text string, habits func() *habits) error {
+func appendTime(v *rows.Vector, text string, h *habits) error {
 	t, zoned, ok := parseISO(text)
 	if !ok {
-		iso, err := respellTime(text, habits)
+		iso, err := respellTime(text, h)
 		if err != nil {
 			return err
 		}
@@ -62,28 +62,32 @@ func parseISO(text string) (t time.Time, zoned, ok bool) {
 }
 
 // respellTime gives the ISO 8601 form of a time, or the text itself if it knows no better.
-func respellTime(text string, habits func() *habits) (string, error) {
+func respellTime(text string, h *habits) (string, error) {
 	plain := plainSigns.Replace(text)
 	if m := compactPattern.FindStringSubmatch(plain); m != nil {
 		return fmt.Sprintf("%s-%s-%s %02s:%02s:%02s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7]), nil
 	}
 	m := datePattern.FindStringSubmatch(plain)
 	if m == nil {
+		if point, comma := readings(text); point != "" || comma != "" {
+			return "", fmt.Errorf("%.60q is a number, such as a spreadsheet's count of days; format the column as 2026-11-01 01:30:00, and save it again", text)
+		}
 		return text, nil
 	}
 	first, second, third := datePart(m[1]), datePart(m[3]), datePart(m[4])
 	year, month, day := third, first, second
+	h.readUntil(func() bool { return len(m[1]) > 2 || h.dayFirst && h.monthFirst })
 	switch {
 	case len(m[1]) == 4 && isDigits(m[1]):
 		year, month, day = first, second, third
 	case len(m[4]) != 4:
 		return "", fmt.Errorf("%.60q is ambiguous without a four-digit year; write dates as 2026-11-01", text)
 	case !isDigits(m[1]), first == second, second > 12:
-	case !isDigits(m[3]), m[2] == ".", first > 12:
+	case !isDigits(m[3]), first > 12, m[2] == "." && !h.monthFirst:
 		month, day = second, first
-	case habits().dayFirst == habits().monthFirst:
+	case h.dayFirst == h.monthFirst:
 		return "", fmt.Errorf("%.60q is ambiguous: the day or the month may come first, and the other dates do not settle it; write dates as 2026-11-01", text)
-	case habits().dayFirst:
+	case h.dayFirst:
 		month, day = second, first
 	}
 	return fmt.Sprintf("%04d-%02d-%02d %s", year, month, day, respellClock(cmp.Or(m[5], "0:00"))), nil
@@ -126,7 +130,7 @@ func (h *habits) seeDate(text string) {
 	if len(text) > 4 && isDigits(text[:4]) {
 		return
 	}
-	if m := datePattern.FindStringSubmatch(plainSigns.Replace(text)); m != nil && m[2] != "." && isDigits(m[1]+m[3]) {
+	if m := datePattern.FindStringSubmatch(plainSigns.Replace(text)); m != nil && isDigits(m[1]+m[3]) {
 		h.dayFirst = h.dayFirst || datePart(m[1]) > 12
 		h.monthFirst = h.monthFirst || datePart(m[3]) > 12
 	}

@@ -8,7 +8,12 @@ import (
 )
 
 // habits is what a file's plain values show about how its writer spells the others.
+// It makes a pass of its own through the file, only as far as an ambiguous value needs.
 type habits struct {
+	ahead   *records
+	pairs   []pair
+	vectors []rows.Vector // empty; they give each column's kind
+
 	// Spellings of NULL in columns that hold no text, where they can mean nothing else, and in those that do.
 	sureNulls, textNulls map[field]bool
 
@@ -16,16 +21,22 @@ type habits struct {
 	decimalPoint, decimalComma bool
 }
 
-// survey reads up to the first fault, which the import reports when it gets there.
-func survey(r *records, l *layout) *habits {
-	h := &habits{sureNulls: map[field]bool{}, textNulls: map[field]bool{}}
-	vectors := rows.NewBatch(l.columns).Vectors
-	for r.nextRow() == nil {
-		for _, p := range l.pairs {
-			h.see(vectors[p.column].Kind, r.fields[p.field])
+func newHabits(ahead *records, l *layout) *habits {
+	return &habits{ahead: ahead, pairs: l.pairs, vectors: rows.NewBatch(l.columns).Vectors, sureNulls: map[field]bool{}, textNulls: map[field]bool{}}
+}
+
+// readUntil reads on until a question is settled, or to the end. It also
+// stops at a fault, which the import reports when it gets there.
+func (h *habits) readUntil(settled func() bool) {
+	for h.ahead != nil && !settled() {
+		if h.ahead.nextRow() != nil {
+			h.ahead = nil
+			return
+		}
+		for _, p := range h.pairs {
+			h.see(h.vectors[p.column].Kind, h.ahead.fields[p.field])
 		}
 	}
-	return h
 }
 
 func (h *habits) see(kind rows.Kind, f field) {
@@ -56,6 +67,7 @@ func spellsNull(text string) bool {
 // as nothing and the word as it is; SSMS writes the word, and nothing for "".
 func (h *habits) isNull(f field) (bool, error) {
 	nothing, emptyString := field{}, field{quoted: true}
+	h.readUntil(func() bool { return h.sureNulls[f] })
 	words := h.textNulls[field{text: "NULL"}] || h.textNulls[field{text: `\N`}]
 	switch {
 	case len(h.sureNulls) > 0:

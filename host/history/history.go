@@ -101,7 +101,7 @@ func (r *Reader) Progress() (done, total int64) { return r.source.progress() }
 func (r *Reader) Notes() []string {
 	notes := slices.Concat(r.layout.notes(), r.source.notes())
 	if r.cleaned {
-		notes = append(notes, "some text held NUL or was not UTF-8; those bytes became U+FFFD")
+		notes = append(notes, `some text held NUL or was not UTF-8; those bytes became U+FFFD (in Excel, save as "CSV UTF-8")`)
 	}
 	return notes
 }

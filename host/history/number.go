@@ -60,7 +60,7 @@ func (h *habits) seeNumber(text string) {
 	h.decimalComma = h.decimalComma || comma != "" && point == ""
 }
 
-func appendNumber(v *rows.Vector, text string, separator byte, habits func() *habits) error {
+func appendNumber(v *rows.Vector, text string, separator byte, h *habits) error {
 	number, comma := readings(text)
 	switch {
 	case number == "" && comma == "":
@@ -68,12 +68,13 @@ func appendNumber(v *rows.Vector, text string, separator byte, habits func() *ha
 	case number == "":
 		number = comma
 	case comma != "" && comma != number:
-		switch h := habits(); {
+		usual := func() bool { return h.decimalPoint && number == text && separator == ',' }
+		switch h.readUntil(usual); {
 		case h.decimalComma && !h.decimalPoint:
 			number = comma
-		case h.decimalPoint && !h.decimalComma:
-		case !h.decimalComma && number == text && separator != ';':
-		case !h.decimalComma && v.Kind == rows.Int64 && separator == ',':
+		case h.decimalPoint && !h.decimalComma, usual():
+		case !h.decimalComma && number == text && separator != ';': // a writer of decimal commas separates by ;
+		case !h.decimalComma && v.Kind == rows.Int64 && separator == ',': // a whole number has no fraction
 		default:
 			return fmt.Errorf("%q is ambiguous in a file with %q between fields: it may be %s or %s, and the other numbers do not settle it; save the file with commas between fields, a decimal point and no thousands separators",
 				text, separator, number, comma)
