@@ -39,7 +39,8 @@ func (s *stream) abandon(ctx context.Context, stop func()) bool {
 
 // killAndResume kills the plugin before a commit and again after one. A new process must carry on each time.
 func (s *stream) killAndResume(ctx context.Context) error {
-	if err := s.connect(ctx); err != nil {
+	again, err := s.readWhole(ctx)
+	if err != nil {
 		return err
 	}
 	s.abandon(ctx, s.kit.plugin.Kill)
@@ -57,7 +58,7 @@ func (s *stream) killAndResume(ctx context.Context) error {
 	}
 	s.testing = Runs
 	if s.pass(Resume); s.Kind.Watermarked() {
-		s.judgeReplay(s.whole[0], s.whole[1], reborn)
+		s.judgeReplay(s.whole[0], again, reborn)
 	}
 	if stuck != nil {
 		return stuck
@@ -73,7 +74,7 @@ func (s *stream) judgeReplay(first, again, reborn *reading) {
 	if !history || again.cut() {
 		return
 	}
-	if held := s.steady(first, reborn); len(held) > 1 && !slices.ContainsFunc(held, s.setOf(again.rows).has) && len(s.shifts(first, again)) == 0 {
+	if held := s.steady(first, reborn); len(held) > max(len(again.rows), 1) && !slices.ContainsFunc(held, s.setOf(again.rows).has) {
 		s.fail(Resume, "a run did not commit, and only a new process returned its rows again, so a failed write would lose them", keepPlace, s.showAll(held)...)
 	} else if len(again.rows)+len(reborn.rows) == 0 {
 		s.fail(Resume, "a run did not commit, and no later run returned its rows again, so a kill would lose them", keepPlace, s.showAll(first.rows)...)

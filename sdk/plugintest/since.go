@@ -13,15 +13,15 @@ import (
 type narrowed struct {
 	*reading
 	before, after *reading
-	stateless     bool // no bookmark excuses a missing row
+	owed          bool // it had the same state as they, so no bookmark excuses a missing row
 }
 
 // askWindows asks for windows whose edges fall on rows that the plugin itself returned.
-func (s *stream) askWindows(ctx context.Context) error {
-	before := s.whole[1]
+func (s *stream) askWindows(ctx context.Context, earlier *reading) error {
+	before := s.latest()
 	var answers []*reading
-	for _, p := range s.edges(s.steady(s.whole[0], before)) {
-		r, err := s.read(ctx, p, nil)
+	for _, p := range s.edges(s.steady(earlier, before)) {
+		r, err := s.read(ctx, p, s.pinned)
 		if err != nil {
 			return err
 		}
@@ -30,9 +30,9 @@ func (s *stream) askWindows(ctx context.Context) error {
 	if len(answers) == 0 {
 		return nil
 	}
-	after, err := s.read(ctx, s.start, nil)
+	after, err := s.readWhole(ctx)
 	for _, r := range answers {
-		s.narrowed = append(s.narrowed, narrowed{reading: r, before: before, after: after, stateless: true})
+		s.narrowed = append(s.narrowed, narrowed{reading: r, before: before, after: after, owed: true})
 	}
 	return err
 }
@@ -72,7 +72,7 @@ func (s *stream) judgeSince() {
 	}
 	judged, reason := false, "no row with a stamp came back in a later run, as when each run takes a new sample"
 	for _, n := range s.narrowed {
-		if !n.stateless {
+		if !n.owed {
 			continue
 		}
 		w, column := n.window, s.stampColumn(n.window.Frame)

@@ -161,6 +161,10 @@ func logsSecret(s *specimen) {
 	}
 }
 
+func bookmarksID(s *specimen) {
+	s.bookmark(func(o order) int64 { return o.ID }, func(place, mark int64) bool { return place > mark })
+}
+
 var started = time.Now()
 
 var specimens = map[string]func(*specimen){
@@ -179,6 +183,11 @@ var specimens = map[string]func(*specimen){
 	"tiny ring":     func(s *specimen) { s.ticking(time.Millisecond, 5) },
 	"huge":          func(s *specimen) { s.ticking(time.Hour, 200_000) },
 	"sampler":       func(s *specimen) { s.ticking(time.Microsecond, 1); s.Key = []string{"at"} },
+	"sampler by second": func(s *specimen) {
+		s.source = func(*sdk.Run) []order {
+			return []order{{ID: time.Now().UnixNano(), At: time.Now().Truncate(time.Second), Price: "1"}}
+		}
+	},
 	"sampler by name": func(s *specimen) {
 		s.Key = []string{"price"}
 		s.source = func(*sdk.Run) []order { return []order{{At: time.Now(), Price: "1"}, {At: time.Now(), Price: "2"}} }
@@ -194,6 +203,24 @@ var specimens = map[string]func(*specimen){
 			}
 			run.State, _ = json.Marshal(names)
 		}
+	},
+	"pins its stamps": func(s *specimen) {
+		s.keep = func(*sdk.Run, order) bool { return true }
+		s.edit = func(run *sdk.Run, kept []order) {
+			drift := time.Duration(time.Now().UnixMicro()%1e6) * time.Microsecond
+			_ = json.Unmarshal(run.State, &drift)
+			for i := range kept {
+				kept[i].At = kept[i].At.Add(drift)
+			}
+			run.State, _ = json.Marshal(drift)
+		}
+	},
+	"drifts behind a bookmark": func(s *specimen) {
+		bookmarksID(s)
+		advance := s.edit
+		s.each(func(o *order) { o.At = time.Now().Add(time.Duration(o.ID-9) * time.Minute) })
+		stamp := s.edit
+		s.edit = func(run *sdk.Run, kept []order) { advance(run, kept); stamp(run, kept) }
 	},
 	"needs a URL": func(s *specimen) {
 		s.ownEngine()
@@ -227,6 +254,10 @@ var specimens = map[string]func(*specimen){
 		s.each(func(o *order) { o.At = time.Now().Truncate(time.Second).Add(time.Duration(o.ID-9) * time.Minute) })
 	},
 	"stamped from start-up": func(s *specimen) { s.each(func(o *order) { o.At = started.Add(time.Duration(o.ID-9) * time.Second) }) },
+	"stamped now, with state": func(s *specimen) {
+		s.each(func(o *order) { o.At = time.Now() })
+		s.before = func(_ context.Context, run *sdk.Run) error { run.State = []byte("seen"); return nil }
+	},
 	"random key": func(s *specimen) {
 		s.each(func(o *order) { o.ID, _ = strconv.ParseInt(rand.Text()[:10], 36, 64) })
 	},
@@ -309,7 +340,5 @@ var specimens = map[string]func(*specimen){
 		s.twin()
 		s.keep = func(run *sdk.Run, o order) bool { return !o.At.Before(run.Since) }
 	},
-	"bookmarks the id": func(s *specimen) {
-		s.bookmark(func(o order) int64 { return o.ID }, func(place, mark int64) bool { return place > mark })
-	},
+	"bookmarks the id": bookmarksID,
 }

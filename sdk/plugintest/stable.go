@@ -11,6 +11,7 @@ import (
 
 const (
 	eachRowOnce = "no row came back in a later run, as when each run takes a new sample"
+	keptByState = "they vary between first runs, but its state keeps it from returning a row twice"
 	needsStable = "it needs stable stamps and keys"
 	restamped   = "each run returns the same keys and values with a new stamp, and all are stored: right for samples, wrong for events; a feed tells which"
 )
@@ -80,23 +81,27 @@ func (s *stream) shifts(a, b *reading) (pairs []pair) {
 	return pairs
 }
 
-// judgeStable fails on a shift that happens twice: once could be a source that changed.
+// judgeStable fails on a shift that happens twice, since once could be a source that changed.
+// One must span a pause: two samples in the same second may share a stamp.
 func (s *stream) judgeStable() {
 	var shifted [][]pair
-	compared, recurred := false, false
+	compared, recurred, lasting := false, false, false
 	for i, b := range s.whole[1:] {
 		a := s.whole[i]
-		recurred = recurred || slices.ContainsFunc(b.rows, s.setOf(a.rows).has)
+		paused := b.began.Sub(a.ended) >= pause
+		recurred = recurred || paused && slices.ContainsFunc(b.rows, s.setOf(a.rows).has)
 		if a.cut() || b.cut() {
 			continue
 		}
 		compared = true
 		if pairs := s.shifts(a, b); len(pairs) > 0 {
-			shifted = append(shifted, pairs)
+			shifted, lasting = append(shifted, pairs), lasting || paused
 		}
 	}
 	switch {
-	case len(shifted) > 1:
+	case lasting && s.bookmarked:
+		s.skip(Stable, keptByState)
+	case lasting && len(shifted) > 1:
 		s.fail(Stable, "the same rows came back with another stamp or key, so they would be stored again",
 			"take both from the source's row, never from the clock, the process or a random number; if each run is a new sample, put the stamp in the key",
 			s.showPairs(shifted[0])...)
@@ -104,7 +109,7 @@ func (s *stream) judgeStable() {
 		s.skip(Stable, tooLarge)
 	case recurred:
 		s.pass(Stable)
-	case len(s.names) == len(s.key) && len(s.copies(s.whole[0].rows, s.whole[1].rows)) > 0:
+	case len(s.names) == len(s.key) && len(s.copies(s.whole[0].rows, s.latest().rows)) > 0:
 		s.skip(Stable, restamped)
 	case s.rowsSeen > 0:
 		s.skip(Stable, eachRowOnce)
@@ -113,12 +118,14 @@ func (s *stream) judgeStable() {
 
 // unstable reports whether rows cannot be followed from one run to the next.
 func (s *stream) unstable() bool {
-	return s.results[Stable].Status == Failed || s.results[Stable].Detail == restamped
+	result := s.results[Stable]
+	return result.Status == Failed || result.Detail == restamped || result.Detail == keptByState
 }
 
 // runAgain makes the host's next run after a pause, and then reads the whole source once more.
 func (s *stream) runAgain(ctx context.Context) error {
-	before := s.whole[len(s.whole)-1]
+	before := s.latest()
+	s.kit.kill() // a stamp may depend on when the process started
 	s.waitOutPause(ctx)
 	again, err := s.run(ctx, s.table)
 	if err != nil {

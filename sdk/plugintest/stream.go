@@ -29,10 +29,14 @@ type stream struct {
 	probe     *protocol.ProbeResponse
 
 	start watermark.Position // of a first run
-	// whole holds the answers to one and the same request, that of a first run, at least a pause or a kill apart.
-	whole    []*reading
-	narrowed []narrowed
-	table    *table
+	// whole holds, in order, the answers of runs that asked for everything.
+	whole []*reading
+	// pinned is the state that later runs of the kit's own carry, if it leaves them every row. It may fix their stamps.
+	pinned []byte
+	// bookmarked says that the state keeps the plugin from returning a row twice.
+	bookmarked bool
+	narrowed   []narrowed
+	table      *table
 
 	rowsSeen         int
 	fastest, slowest time.Duration
@@ -50,7 +54,7 @@ func newStream(k *kit, d *schemas.Declaration) *stream {
 
 func (s *stream) timeout() time.Duration { return cmp.Or(s.Timeout, schemas.DefaultTimeout) }
 
-// firstRound makes a first run that never commits.
+// firstRound makes first runs that never commit, kills the plugin, and then runs the stream as the host would.
 func (s *stream) firstRound(ctx context.Context) error {
 	if !s.Kind.Watermarked() {
 		s.feed = nil
@@ -76,7 +80,7 @@ func (s *stream) firstRound(ctx context.Context) error {
 		return feedError{errors.New("the source was fed, and a first run returned no rows")}
 	}
 	s.pass(Runs)
-	return nil
+	return s.killAndResume(ctx)
 }
 
 // firstRun settles, where the collector fans out, on the first database that has rows.
@@ -104,17 +108,30 @@ func (s *stream) firstRun(ctx context.Context) (first *reading, err error) {
 	return first, nil
 }
 
-// secondRound asks for narrower windows, kills the plugin, and then runs the stream as the host would.
+// secondRound asks for everything again, and then for narrower windows.
 func (s *stream) secondRound(ctx context.Context) error {
-	if s.Kind.Watermarked() {
-		if err := s.readWholeAfterPause(ctx); err != nil {
-			return err
-		}
-		if err := s.askWindows(ctx); err != nil {
+	if !s.Kind.Watermarked() {
+		return nil
+	}
+	committed := s.latest()
+	s.waitOutPause(ctx)
+	s.pinned = committed.trailer.GetState()
+	rewound, err := s.read(ctx, s.start, s.pinned)
+	if err != nil {
+		return err
+	}
+	switch repeated := len(s.steady(committed, rewound)); {
+	case len(s.pinned) == 0:
+		s.whole = append(s.whole, rewound)
+	case 2*repeated > len(committed.rows) || len(committed.rows) == 0:
+		s.whole = []*reading{committed, rewound} // what never committed fixed no stamp
+	default:
+		s.pinned, s.bookmarked = nil, 2*len(rewound.rows) <= len(committed.rows)
+		if _, err := s.readWhole(ctx); err != nil {
 			return err
 		}
 	}
-	return s.killAndResume(ctx)
+	return s.askWindows(ctx, committed)
 }
 
 // lastRound judges what the runs returned, and plays what needs a source that changes.
@@ -138,21 +155,17 @@ func (s *stream) lastRound(ctx context.Context) error {
 }
 
 func (s *stream) readWhole(ctx context.Context) (*reading, error) {
-	r, err := s.read(ctx, s.start, nil)
+	r, err := s.read(ctx, s.start, s.pinned)
 	if err == nil {
 		s.whole = append(s.whole, r)
 	}
 	return r, err
 }
 
-func (s *stream) waitOutPause(ctx context.Context) {
-	sleep(ctx, time.Until(s.whole[len(s.whole)-1].ended.Add(pause)))
-}
+func (s *stream) latest() *reading { return s.whole[len(s.whole)-1] }
 
-func (s *stream) readWholeAfterPause(ctx context.Context) error {
-	s.waitOutPause(ctx)
-	_, err := s.readWhole(ctx)
-	return err
+func (s *stream) waitOutPause(ctx context.Context) {
+	sleep(ctx, time.Until(s.latest().ended.Add(pause)))
 }
 
 // A plugin reports these itself, with the class of any other fault in its data.
