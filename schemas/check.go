@@ -35,12 +35,14 @@ func Check(declarations []*Declaration) Faults {
 	for _, d := range declarations {
 		c := checker{d: d}
 		c.identity()
-		c.columns()
-		c.key()
-		c.watermark()
-		c.scope()
-		c.counters()
-		c.query()
+		if c.withinLimits() {
+			c.columns()
+			c.key()
+			c.watermark()
+			c.scope()
+			c.counters()
+			c.query()
+		}
 		if other := byName[d.Name]; other != nil && d.Name != "" {
 			c.refuse("name", "duplicate: %s declares it too; rename one", other.Origin.where())
 		} else if other := byTable[d.TableName()]; other != nil && d.Name != "" {
@@ -74,15 +76,18 @@ func (c *checker) name(field, name string) {
 	case name == "":
 		c.refuse(field, "missing; add a name such as order_events")
 	case !namePattern.MatchString(name):
-		c.refuse(field, "%q is not a valid name; use lower-case letters, digits and _, starting with a letter", name)
+		c.refuse(field, "%.80q is not a valid name; use lower-case letters, digits and _, starting with a letter", name)
 	case len(name) > MaxNameLength:
-		c.refuse(field, "%q is %d bytes long; shorten it to %d", name, len(name), MaxNameLength)
+		c.refuse(field, "%.80q is %d bytes long; shorten it to %d", name, len(name), MaxNameLength)
 	}
 }
 
 // column checks that a field names a declared column, of one of the given types if any are given.
 func (c *checker) column(field, name string, types ...Type) {
 	if c.d.Index(name) < 0 {
+		if len(c.d.Columns) == 0 || c.d.Index("") >= 0 {
+			return // the fault in the columns explains it
+		}
 		names := make([]string, len(c.d.Columns))
 		for i, column := range c.d.Columns {
 			names[i] = column.Name
@@ -120,13 +125,20 @@ func (c *checker) identity() {
 	}
 }
 
+func (c *checker) withinLimits() bool {
+	columns, keys := len(c.d.Columns), len(c.d.Key)
+	if columns > MaxColumns {
+		c.refuse("columns", "%d columns is over the limit of %d; split the collector", columns, MaxColumns)
+	}
+	if keys > MaxKeyColumns {
+		c.refuse("key", "%d columns is over the limit of %d; use fewer, or a hash of them", keys, MaxKeyColumns)
+	}
+	return columns <= MaxColumns && keys <= MaxKeyColumns
+}
+
 func (c *checker) columns() {
-	switch n := len(c.d.Columns); {
-	case n == 0:
+	if len(c.d.Columns) == 0 {
 		c.refuse("columns", "missing; list each column with its name and type")
-	case n > MaxColumns:
-		c.refuse("columns", "%d columns is over the limit of %d; split the collector", n, MaxColumns)
-		return
 	}
 	added := c.d.StoredColumns()[len(c.d.Columns):]
 	for i, column := range c.d.Columns {
@@ -140,6 +152,8 @@ func (c *checker) columns() {
 		}
 		switch {
 		case column.Type.Base() != "":
+		case column.Type == "":
+			c.refuse(field+".type", "missing; %s", Suggest("", Types))
 		case strings.HasPrefix(string(column.Type), "decimal("):
 			c.refuse(field+".type", "%q is not a valid decimal; write decimal(P,S) with P from 1 to 38 and S at most P", column.Type)
 		default:
@@ -152,10 +166,6 @@ func (c *checker) key() {
 	d := c.d
 	if len(d.Key) == 0 && d.Kind != Snapshot && slices.Contains(Kinds, d.Kind) {
 		c.refuse("key", "missing; kind %s needs a key: list the columns that tell its rows apart", d.Kind)
-	}
-	if len(d.Key) > MaxKeyColumns {
-		c.refuse("key", "%d columns is over the limit of %d; use fewer, or a hash of them", len(d.Key), MaxKeyColumns)
-		return
 	}
 	for i, name := range d.Key {
 		c.column("key", name)
@@ -171,7 +181,7 @@ func (c *checker) watermark() {
 	case d.Kind.Watermarked() && w.Column == "":
 		c.refuse("watermark.column", "missing; kind %s needs a watermark: name the column that rises", d.Kind)
 		return
-	case w == Watermark{}:
+	case w == Watermark{}, w.Column == "" && !slices.Contains(Kinds, d.Kind):
 		return
 	case d.Kind == Snapshot || d.Kind == Counters:
 		c.refuse("watermark kind", "kind %s keeps no mark; remove the watermark, or use kind events or upserts", d.Kind)
@@ -197,7 +207,7 @@ func (c *checker) watermark() {
 		c.refuse("watermark.first_run watermark.column", "an int64 watermark has no time to count back from; remove first_run")
 	}
 	overlap, err := d.Overlap()
-	if err != nil {
+	if err != nil && (columnType == Int64 || columnType == Timestamp || columnType == TimestampTZ) { // or its unit is unknown
 		c.refuse("watermark.overlap", "%v", err)
 	}
 	if !d.bareLocal() {
@@ -230,24 +240,25 @@ func (c *checker) scope() {
 
 func (c *checker) counters() {
 	d, found := c.d, false
+	otherKind := d.Kind != Counters && slices.Contains(Kinds, d.Kind)
 	for i, column := range d.Columns {
 		if !column.Counter {
 			continue
 		}
 		found = true
 		switch field, base := fmt.Sprintf("columns[%d].counter", i), column.Type.Base(); {
-		case d.Kind != Counters:
+		case otherKind:
 			c.refuse(field+" kind", "only kind counters has counter columns; remove counter from %q or change the kind", column.Name)
-		case base != Int64 && base != Float64 && base != Decimal:
+		case base != "" && base != Int64 && base != Float64 && base != Decimal:
 			c.refuse(field, "column %q has type %s; a counter is int64, float64 or decimal", column.Name, column.Type)
 		case slices.Contains(d.Key, column.Name):
 			c.refuse(field+" key", "column %q changes, so it cannot be in the key; remove it from the key", column.Name)
 		}
 	}
-	if d.Kind == Counters && !found {
+	if d.Kind == Counters && !found && len(d.Columns) > 0 {
 		c.refuse("columns kind", "kind counters needs a counter; add counter: true to each running total")
 	}
-	if d.Epoch != "" && d.Kind != Counters {
+	if d.Epoch != "" && otherKind {
 		c.refuse("epoch kind", "only kind counters has an epoch; remove it")
 	} else if d.Epoch != "" {
 		c.column("epoch", d.Epoch, TimestampTZ)
@@ -255,13 +266,17 @@ func (c *checker) counters() {
 }
 
 func (c *checker) query() {
+	if c.d.Kind.Watermarked() && c.d.Watermark.Column == "" {
+		return // its parameters follow from the missing watermark
+	}
+	const most = 10
 	var valid, reported []string
 	for _, p := range c.d.Parameters() {
 		valid = append(valid, "@"+p.Name)
 	}
 	for _, p := range c.d.ScanQuery().Parameters {
 		name := "@" + p.Name
-		if slices.Contains(valid, name) || slices.Contains(reported, name) {
+		if slices.Contains(valid, name) || slices.Contains(reported, name) || len(reported) == most {
 			continue
 		}
 		reported = append(reported, name)

@@ -10,10 +10,16 @@ import (
 
 const day = 24 * time.Hour
 
-var daysPattern = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
+var (
+	daysPattern   = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
+	monthsPattern = regexp.MustCompile(`^[\d. ]+M *$`)
+)
 
 // ParseDuration reads a Go duration that may start with whole days, such as 90s, 1h30m or 30d.
 func ParseDuration(text string) (time.Duration, error) {
+	if monthsPattern.MatchString(text) { // as a retention, the wrong guess would purge nearly everything
+		return 0, fmt.Errorf("%q could mean minutes or months; write minutes as 5m and months in days, as 90d", text)
+	}
 	var days time.Duration
 	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if match := daysPattern.FindStringSubmatch(rest); match != nil {

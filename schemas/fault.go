@@ -49,11 +49,25 @@ func (fs Faults) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Err is nil for no faults, and otherwise the faults in file order.
+// Err is nil for no faults, and otherwise the faults in file order. It leaves
+// out that a field is missing where an earlier fault says why it could not be read.
 func (fs Faults) Err() error {
 	if len(fs) == 0 {
 		return nil
 	}
+	type place struct{ file, field string }
+	faulty := map[place]bool{}
+	fs = slices.DeleteFunc(slices.Clone(fs), func(f Fault) bool {
+		if f.File == "" || len(f.Fields) > 1 {
+			return false
+		}
+		field := strings.Join(f.Fields, "")
+		if !strings.HasPrefix(f.Message, "missing;") {
+			faulty[place{f.File, field}] = faulty[place{f.File, field}] || !strings.HasPrefix(f.Message, unknownKey)
+			return false
+		}
+		return faulty[place{f.File, field}] || faulty[place{f.File, parent(field)}]
+	})
 	slices.SortStableFunc(fs, func(a, b Fault) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
@@ -74,9 +88,8 @@ func Suggest[S ~string](word string, valid []S) string {
 	if len(valid) == 0 {
 		return "there are none to choose from"
 	}
-	distance := func(s S) int { return levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(string(s))) }
-	nearest := slices.MinFunc(valid, func(a, b S) int { return cmp.Compare(distance(a), distance(b)) })
-	if distance(nearest) <= max(2, len(word)/3) {
+	nearest, near := nearestTo(word, valid)
+	if near {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	const most = 20
@@ -88,4 +101,15 @@ func Suggest[S ~string](word string, valid []S) string {
 		words[i] = string(s)
 	}
 	return "use one of: " + strings.Join(words, ", ")
+}
+
+// nearestTo picks from at least one valid word, and says whether a slip of the finger explains the difference.
+func nearestTo[S ~string](word string, valid []S) (nearest S, near bool) {
+	const longest = 200
+	word = strings.ToLower(word[:min(len(word), longest)])
+	distance := func(s S) int {
+		return levenshtein.ComputeDistance(word, strings.ToLower(string(s[:min(len(s), longest)])))
+	}
+	nearest = slices.MinFunc(valid, func(a, b S) int { return cmp.Compare(distance(a), distance(b)) })
+	return nearest, distance(nearest) <= max(2, len(word)/3)
 }

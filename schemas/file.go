@@ -5,13 +5,16 @@ import (
 	"strings"
 )
 
-// ParseFile reads a collector file. The declaration is nil if the file is not YAML.
+// ParseFile reads a collector file. The declaration is nil if the file holds none.
 // It reports faults of form; [Check] finds the rest.
 func ParseFile(file string, data []byte) (*Declaration, Faults) {
 	d := &Declaration{}
 	lines, faults := DecodeYAML(file, data, d)
-	if lines == nil {
+	switch {
+	case len(lines) <= 1 && len(faults) > 0: // no field could be read
 		return nil, faults
+	case len(lines) <= 1:
+		return nil, Faults{{File: file, Message: "the file is empty; declare a collector in it, or remove it"}}
 	}
 	d.Origin = Origin{File: file, Lines: lines}
 	for i := range faults {

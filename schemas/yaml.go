@@ -1,13 +1,9 @@
 package schemas
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,11 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxFileSize is the largest config or collector file.
-const MaxFileSize = 4 << 20
-
-// maxValues stops a file whose aliases multiply.
-const maxValues = 1_000_000
+// maxFaults is as many as anyone reads of one file.
+const maxFaults = 100
 
 // Lines maps a field's path, such as "watermark.column" or "columns[2].type", to its line.
 type Lines map[string]int
@@ -31,10 +24,12 @@ func (l Lines) Of(path string) int {
 		if line, ok := l[path]; ok {
 			return line
 		}
-		path = path[:max(strings.LastIndexAny(path, ".["), 0)]
+		path = parent(path)
 	}
 	return l[""]
 }
+
+func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".["), 0)] }
 
 // DecodeYAML fills the struct that into points to and reports every fault in the file at once.
 // Keys match in any letter case, and so do the values of fields tagged `fold`.
@@ -46,55 +41,13 @@ func DecodeYAML(file string, data []byte, into any) (Lines, Faults) {
 	}
 	d := decoder{file: file, lines: Lines{"": max(root.Line, 1)}}
 	d.decode(root, reflect.ValueOf(into).Elem(), "")
-	if d.values > maxValues {
-		return nil, Faults{{File: file, Message: "its aliases expand to over a million values; write the values out"}}
-	}
 	return d.lines, d.faults
 }
-
-func parseYAML(data []byte) (*yaml.Node, error) {
-	if len(data) > MaxFileSize {
-		return nil, fmt.Errorf("the file is over %d MiB; split it", MaxFileSize>>20)
-	}
-	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var document yaml.Node
-		switch err := documents.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, err
-		case isNull(document.Content[0]):
-		case !isNull(root):
-			return nil, fmt.Errorf("line %d: a second document starts here; give it a file of its own", document.Line)
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-var syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-
-func syntaxFault(file string, err error) Fault {
-	match := syntaxPattern.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1])
-	message := match[2]
-	switch {
-	case strings.Contains(message, "UTF-") || strings.Contains(message, "control characters"):
-		message += "; save the file as UTF-8"
-	case strings.HasPrefix(err.Error(), "yaml: "):
-		message = "not valid YAML: " + message + "; indent with spaces, and quote a value that holds a colon or starts with a symbol"
-	}
-	return Fault{File: file, Line: line, Message: message}
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
 type decoder struct {
 	file   string
 	lines  Lines
 	faults Faults
-	values int
 }
 
 func (d *decoder) fault(node *yaml.Node, path, format string, args ...any) {
@@ -102,14 +55,13 @@ func (d *decoder) fault(node *yaml.Node, path, format string, args ...any) {
 	if path != "" {
 		f.Fields = []string{path}
 	}
-	d.faults = append(d.faults, f)
+	if len(d.faults) < maxFaults {
+		d.faults = append(d.faults, f)
+	}
 }
 
 func (d *decoder) decode(node *yaml.Node, v reflect.Value, path string) {
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	if d.values++; d.values > maxValues || isNull(node) {
+	if node = resolve(node); isNull(node) {
 		return
 	}
 	switch v.Kind() {
@@ -121,9 +73,7 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, path string) {
 	case reflect.Slice:
 		d.sequence(node, v, path)
 	case reflect.Interface:
-		if err := node.Decode(v.Addr().Interface()); err != nil {
-			d.fault(node, path, "%v", err)
-		}
+		d.untyped(node, v, path)
 	default:
 		d.scalar(node, v, path)
 	}
@@ -132,7 +82,7 @@ func (d *decoder) decode(node *yaml.Node, v reflect.Value, path string) {
 func (d *decoder) scalar(node *yaml.Node, v reflect.Value, path string) {
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		d.fault(node, path, "expected a single value, not a list or a mapping")
+		d.fault(node, path, "expected a single value; remove the list or mapping, or put it in quotes")
 	case v.Type() == reflect.TypeFor[time.Duration]():
 		duration, err := ParseDuration(node.Value)
 		if err != nil {
@@ -143,11 +93,42 @@ func (d *decoder) scalar(node *yaml.Node, v reflect.Value, path string) {
 		v.SetInt(int64(duration))
 	case v.Kind() == reflect.String:
 		v.SetString(node.Value)
-	case node.Decode(v.Addr().Interface()) == nil:
 	case v.Kind() == reflect.Bool:
-		d.fault(node, path, "%q is neither true nor false", node.Value)
-	default:
-		d.fault(node, path, "%q is not a whole number", node.Value)
+		word := strings.ToLower(node.Value)
+		if v.SetBool(slices.Contains([]string{"true", "yes", "on"}, word)); !v.Bool() && !slices.Contains([]string{"false", "no", "off"}, word) {
+			d.fault(node, path, "%.80q is neither true nor false; write one of those", node.Value)
+		}
+	case v.CanInt():
+		n, err := strconv.ParseInt(node.Value, 10, v.Type().Bits())
+		if v.SetInt(n); err != nil {
+			d.fault(node, path, "%.80q is not a whole number; write one such as 4", node.Value)
+		}
+	case node.Decode(v.Addr().Interface()) != nil:
+		d.fault(node, path, "%.80q is not a number; write one such as 0.5", node.Value)
+	}
+}
+
+// untyped fills an interface with what JSON can hold. A date stays as it was written.
+func (d *decoder) untyped(node *yaml.Node, v reflect.Value, path string) {
+	var value any = node.Value
+	switch node.ShortTag() {
+	case "!!bool", "!!int", "!!float":
+		if err := node.Decode(&value); err != nil {
+			d.fault(node, path, "%v", err)
+		}
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		object := map[string]any{}
+		d.mapping(node, reflect.ValueOf(object), path)
+		value = object
+	case yaml.SequenceNode:
+		var list []any
+		d.sequence(node, reflect.ValueOf(&list).Elem(), path)
+		value = list
+	}
+	if value != nil {
+		v.Set(reflect.ValueOf(value))
 	}
 }
 
@@ -170,64 +151,96 @@ func (d *decoder) sequence(node *yaml.Node, v reflect.Value, path string) {
 
 func (d *decoder) mapping(node *yaml.Node, v reflect.Value, path string) {
 	if node.Kind != yaml.MappingNode {
-		d.fault(node, path, "expected \"key: value\" pairs")
+		d.fault(node, path, "expected \"key: value\" pairs; write each on a line of its own")
 		return
 	}
-	pairs := rejoinDecimals(node.Content)
-	for i := 0; i < len(pairs); i += 2 { // merged keys go first, so that written ones win
-		if pairs[i].Tag == "!!merge" {
-			d.merge(pairs[i+1], v, path)
-		}
+	pairs := d.pairs(node, v.Kind() == reflect.Struct, path)
+	if v.Kind() == reflect.Struct {
+		d.fields(pairs, v, path)
+		return
 	}
-	seen := map[string]int{}
-	for i := 0; i < len(pairs); i += 2 {
-		key, name := pairs[i], pairs[i].Value
-		if v.Kind() == reflect.Struct {
-			name = strings.ToLower(name)
-		}
-		if line, ok := seen[name]; ok {
-			d.fault(key, path, "%q is also on line %d; keep one", name, line)
-		} else if key.Tag != "!!merge" {
-			seen[name] = key.Line
-			d.member(name, key, pairs[i+1], v, path)
-		}
+	if v.IsNil() {
+		v.Set(reflect.MakeMap(v.Type()))
 	}
-}
-
-func (d *decoder) merge(node *yaml.Node, v reflect.Value, path string) {
-	sources := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode {
-		sources = node.Content
-	}
-	for _, source := range slices.Backward(sources) {
-		d.values += maxValues / 100_000 // also ends a mapping that merges itself before the stack does
-		d.decode(source, v, path)
-	}
-}
-
-func (d *decoder) member(name string, key, value *yaml.Node, v reflect.Value, parent string) {
-	path := strings.TrimPrefix(parent+"."+name, ".")
-	d.lines[path] = key.Line
-	if v.Kind() == reflect.Map {
-		if v.IsNil() {
-			v.Set(reflect.MakeMap(v.Type()))
-		}
+	for _, p := range pairs {
 		element := reflect.New(v.Type().Elem()).Elem()
-		d.decode(value, element, path)
-		v.SetMapIndex(reflect.ValueOf(name), element)
-		return
+		d.member(p, element, path)
+		v.SetMapIndex(reflect.ValueOf(p.name).Convert(v.Type().Key()), element)
 	}
+}
+
+type pair struct {
+	name       string
+	key, value *yaml.Node
+}
+
+// pairs lists a mapping's own keys, and then those that it merges in with << and lacks.
+func (d *decoder) pairs(node *yaml.Node, fold bool, path string) (pairs []pair) {
+	var merged []*yaml.Node
+	lines := map[string]int{}
+	for nodes := range slices.Chunk(rejoinDecimals(node.Content), 2) {
+		p := pair{resolve(nodes[0]).Value, nodes[0], nodes[1]}
+		if fold {
+			p.name = strings.ToLower(p.name)
+		}
+		switch line, seen := lines[p.name]; {
+		case p.key.Tag == "!!merge" && resolve(p.value).Kind == yaml.SequenceNode:
+			merged = append(merged, resolve(p.value).Content...)
+		case p.key.Tag == "!!merge":
+			merged = append(merged, p.value)
+		case seen:
+			d.fault(p.key, path, "%.80q is also on line %d; keep one", p.name, line)
+		default:
+			pairs, lines[p.name] = append(pairs, p), p.key.Line
+		}
+	}
+	for _, source := range merged {
+		if resolve(source).Kind != yaml.MappingNode {
+			d.fault(source, path, "<< merges \"key: value\" pairs; give it the alias of a mapping")
+			continue
+		}
+		for _, p := range d.pairs(resolve(source), fold, path) {
+			if _, seen := lines[p.name]; !seen {
+				pairs, lines[p.name] = append(pairs, p), p.key.Line
+			}
+		}
+	}
+	return pairs
+}
+
+const unknownKey = "unknown key"
+
+func (d *decoder) fields(pairs []pair, v reflect.Value, path string) {
 	fields := YAMLFields(v.Type())
-	field, ok := fields[name]
-	if !ok {
-		d.fault(key, parent, "unknown key %q; %s", key.Value, Suggest(name, slices.Sorted(maps.Keys(fields))))
-		return
+	for _, p := range pairs {
+		_, known := fields[p.name]
+		if !known {
+			if path == "" && p.name == "$schema" || len(d.faults) == maxFaults { // $schema is for an editor
+				continue
+			}
+			valid := slices.Sorted(maps.Keys(fields))
+			d.fault(p.key, path, unknownKey+" %.80q; %s", p.key.Value, Suggest(p.name, valid))
+			// Reading it as the key that was meant spares the user the faults that its absence would cause.
+			meant, near := nearestTo(p.name, valid)
+			if p.name = meant; !near || slices.ContainsFunc(pairs, func(p pair) bool { return p.name == meant }) {
+				continue
+			}
+		}
+		field, reported := fields[p.name], len(d.faults)
+		target := v.FieldByIndex(field.Index)
+		if d.member(p, target, path); field.Tag.Get("fold") != "" {
+			target.SetString(strings.ToLower(target.String()))
+		}
+		if !known {
+			d.faults = d.faults[:reported]
+		}
 	}
-	target := v.FieldByIndex(field.Index)
-	d.decode(value, target, path)
-	if field.Tag.Get("fold") != "" {
-		target.SetString(strings.ToLower(target.String()))
-	}
+}
+
+func (d *decoder) member(p pair, v reflect.Value, parent string) {
+	path := strings.TrimPrefix(fmt.Sprintf("%s.%.200s", parent, p.name), ".")
+	d.lines[path] = p.key.Line
+	d.decode(p.value, v, path)
 }
 
 // YAMLFields gives a struct's fields by their key in a file, those of embedded structs too.

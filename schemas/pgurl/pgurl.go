@@ -18,22 +18,34 @@ const Epoch = 946684800_000000
 
 const connectTimeout = 10 * time.Second
 
-var sslModePattern = regexp.MustCompile(`(^|[?&\s])sslmode\s*=`)
+// urlPattern splits a URL as libpq does: up to the end of the login, the address and database, and the query.
+var urlPattern = regexp.MustCompile(`(?s)^(postgres(?:ql)?://(?:[^@/]*@)?)([^?]*)\??(.*)$`)
+
+var (
+	settingPattern = regexp.MustCompile(`^[\w.]+$`)
+	errUnparsable  = errors.New("the URL does not parse; write postgres://user@host:5432/database, and give the password in password_env or password_file, where it needs no escaping")
+)
 
 // Parse reads a URL or a key=value string. A password that is not empty replaces the string's own.
 // TLS is required and verified, except on loopback or a Unix socket, or where the string has an sslmode.
 // No error repeats any part of the string, which may hold a password.
 func Parse(connString, password string) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig(connString)
-	if err == nil && !sslModePattern.MatchString(connString) {
-		mode := "prefer"
-		if !allLocal(&config.Config) {
-			mode = "verify-full"
-		}
-		config, err = pgx.ParseConfig(withSSLMode(connString, mode))
+	if url := urlPattern.FindStringSubmatch(connString); url != nil && strings.Contains(url[2], "@") {
+		// Part of the password would pass for the host or the database, which errors do name.
+		return nil, errors.New("the URL has an @ or a / in its user or password; write them as %40 and %2F, or give the password in password_env or password_file")
+	}
+	config, err := pgx.ParseConfig(withDefaultSSLMode(connString, "prefer"))
+	if err == nil && !allLocal(&config.Config) {
+		config, err = pgx.ParseConfig(withDefaultSSLMode(connString, "verify-full"))
 	}
 	if err != nil {
 		return nil, parseError(err)
+	}
+	for name := range config.RuntimeParams {
+		// A misspelt scheme reads as a setting's name, which the server would repeat and log.
+		if !settingPattern.MatchString(name) {
+			return nil, errUnparsable
+		}
 	}
 	if password != "" {
 		config.Password = password
@@ -49,7 +61,6 @@ func Parse(connString, password string) (*pgx.ConnConfig, error) {
 }
 
 func parseError(err error) error {
-	const form = "write postgres://user@host:5432/database, and give the password in password_env or password_file, where it needs no escaping"
 	for _, setting := range []string{"sslmode", "connect_timeout", "target_session_attrs"} {
 		if cause := errors.Unwrap(err); cause != nil && strings.Contains(cause.Error(), setting) {
 			return errors.New("the URL has an invalid " + setting + "; see libpq's connection parameters")
@@ -58,19 +69,15 @@ func parseError(err error) error {
 	if strings.Contains(err.Error(), "failed to configure TLS") {
 		return errors.New("the URL names a certificate or key that cannot be read; check sslrootcert, sslcert and sslkey")
 	}
-	return errors.New("the URL does not parse; " + form)
+	return errUnparsable
 }
 
-func withSSLMode(connString, mode string) string {
-	switch {
-	case !strings.HasPrefix(connString, "postgres://") && !strings.HasPrefix(connString, "postgresql://"):
-		return "sslmode=" + mode + " " + connString
-	case strings.HasSuffix(connString, "?"), strings.HasSuffix(connString, "&"):
-		return connString + "sslmode=" + mode
-	case strings.Contains(connString[strings.LastIndex(connString, "@")+1:], "?"):
-		return connString + "&sslmode=" + mode
+// withDefaultSSLMode puts the mode first, since the last one in a string wins.
+func withDefaultSSLMode(connString, mode string) string {
+	if url := urlPattern.FindStringSubmatch(connString); url != nil {
+		return url[1] + url[2] + "?sslmode=" + mode + "&" + url[3]
 	}
-	return connString + "?sslmode=" + mode
+	return "sslmode=" + mode + " " + connString
 }
 
 func allLocal(config *pgconn.Config) bool {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 )
@@ -129,7 +129,7 @@ func (v *Vector) ConvertBytes(b []byte) error {
 		v.AppendBytes(b)
 		return nil
 	}
-	return v.ConvertString(string(b))
+	return v.ConvertString(unsafe.String(unsafe.SliceData(b), len(b))) // it keeps no part of the string
 }
 
 // ConvertString adds text, which for other columns must spell a value that they can hold exactly.
@@ -184,6 +184,9 @@ func (v *Vector) parseFloat(s string) bool {
 	if err != nil || strings.ContainsAny(s, "xX_") {
 		return false
 	}
+	if mantissa, _, _ := strings.Cut(strings.ToLower(s), "e"); f == 0 && strings.ContainsAny(mantissa, "123456789") {
+		return false // too small
+	}
 	if math.Abs(f) >= 1<<53 && !strings.ContainsAny(s, ".eEnN") && strconv.FormatFloat(math.Abs(f), 'f', 0, 64) != strings.TrimLeft(s, "+-0") {
 		return false
 	}
@@ -191,26 +194,39 @@ func (v *Vector) parseFloat(s string) bool {
 	return true
 }
 
-var numberPattern = regexp.MustCompile(`^([+-]?)(\d*)\.?(\d*)(?:[eE]([+-]?\d{1,4}))?$`)
-
 // parseDecimal gives s times 10 to the scale, if that is whole and has at most precision digits.
-func parseDecimal(s string, precision, scale int32) (decimal128.Num, bool) {
-	match := numberPattern.FindStringSubmatch(s)
-	if match == nil || match[2]+match[3] == "" {
-		return decimal128.Num{}, false
+func parseDecimal(s string, precision, scale int32) (n decimal128.Num, ok bool) {
+	shift := int(scale)
+	if i := strings.IndexAny(s, "eE"); i >= 0 {
+		exponent, err := strconv.ParseInt(s[i+1:], 10, 16)
+		if err != nil {
+			return n, false
+		}
+		s, shift = s[:i], shift+int(exponent)
 	}
-	exponent, _ := strconv.Atoi(match[4]) // absent is 0
-	all := strings.TrimLeft(match[2]+match[3], "0")
-	digits := strings.TrimRight(all, "0")
-	if digits == "" {
-		return decimal128.Num{}, true
+	s, negative := strings.CutPrefix(s, "-")
+	if !negative {
+		s = strings.TrimPrefix(s, "+")
 	}
-	zeros := int(scale) + exponent - len(match[3]) + len(all) - len(digits)
-	if zeros < 0 || len(digits)+zeros > int(precision) {
-		return decimal128.Num{}, false
+	whole, fraction, _ := strings.Cut(s, ".")
+	if whole == "" && fraction == "" {
+		return n, false
 	}
-	n, _ := new(big.Int).SetString(match[1]+digits+strings.Repeat("0", zeros), 10)
-	return decimal128.FromBigInt(n), true
+	place := len(whole) + shift // the power of ten of the digit before
+	for _, digits := range [...]string{whole, fraction} {
+		for _, digit := range []byte(digits) {
+			if place--; digit == '0' {
+				continue
+			} else if digit < '1' || digit > '9' || place < 0 || place >= int(precision) {
+				return n, false
+			}
+			n = n.Add(decimal128.GetScaleMultiplier(place).Mul(decimal128.FromU64(uint64(digit - '0'))))
+		}
+	}
+	if negative {
+		n = n.Negate()
+	}
+	return n, true
 }
 
 // ParseTime reads an ISO 8601 date, or date and time. Without a zone it is UTC and not zoned.

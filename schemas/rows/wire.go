@@ -111,6 +111,9 @@ func Decode(d *schemas.Declaration, database string, stream []byte) (batches []*
 			batches, err = nil, &schemas.Error{Class: schemas.Data, Err: err}
 		}
 	}()
+	if err := vet(stream); err != nil {
+		return nil, err
+	}
 	limit := int64(len(stream))
 	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithMetadataSizeLimit(limit), ipc.WithBodySizeLimit(limit))
 	if err != nil {

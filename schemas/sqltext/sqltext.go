@@ -156,6 +156,7 @@ func caps(tokens []token) []int {
 	type group struct {
 		caps       []int
 		descending bool
+		inFirstKey bool // of the ORDER BY
 	}
 	var found []int
 	groups := []group{{}}
@@ -174,15 +175,17 @@ func caps(tokens []token) []int {
 			if len(groups) > 1 {
 				closeGroup()
 			}
+		case "by", ",":
+			g.inFirstKey = t.text == "by" && textAt(tokens, i-1) == "order"
 		case "desc":
-			g.descending = true
+			g.descending = g.descending || g.inFirstKey
 		case "limit", "top", "first", "next":
-			count := textAt(tokens, i+1)
+			count, unit := textAt(tokens, i+1), textAt(tokens, i+2)
 			if count == "(" {
-				count = textAt(tokens, i+2)
+				count, unit = unit, textAt(tokens, i+4)
 			}
 			// A subquery that takes one row is a look-up, not a cap.
-			if n, err := strconv.Atoi(count); err == nil && (n > 1 || n == 1 && len(groups) == 1) {
+			if n, err := strconv.Atoi(count); err == nil && unit != "percent" && (n > 1 || n == 1 && len(groups) == 1) {
 				g.caps = append(g.caps, n)
 			}
 		}
