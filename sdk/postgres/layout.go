@@ -19,11 +19,11 @@ import (
 
 // layout says how to copy a query's result into the declared columns.
 type layout struct {
-	fields    []pgconn.FieldDescription
-	formats   []int16 // by result column
-	sources   []int   // by declared column: its result column, or -1
-	decoders  []decoder
-	paramOIDs []uint32
+	fields   []pgconn.FieldDescription
+	formats  []int16 // by result column
+	sources  []int   // by declared column: its result column, or -1
+	decoders []decoder
+	sql      string
 	// zonelessStamp: the UTC watermark or twin is a table's column of type timestamp.
 	zonelessStamp bool
 }
@@ -55,7 +55,8 @@ func newLayout(d *sdk.Declaration, database string, fields []pgconn.FieldDescrip
 		}
 		// The server spells any type as text, and text converts to any column that can hold it.
 		l.decoders[i] = (*rows.Vector).ConvertBytes
-		if decode := binaryDecoders[field.DataTypeOID]; decode != nil && (kind != rows.Text || field.DataTypeOID == pgtype.BoolOID) {
+		wantsDigits := kind == rows.Text && field.DataTypeOID != pgtype.BoolOID || kind == rows.Decimal && field.DataTypeOID == pgtype.Float4OID
+		if decode := binaryDecoders[field.DataTypeOID]; decode != nil && !wantsDigits {
 			l.decoders[i], l.formats[source] = decode, pgx.BinaryFormatCode
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,7 +28,7 @@ var Engine = sdk.Engine{
 	Open:     open,
 	FromFile: Collector,
 	Statements: func(string) []sdk.Statement {
-		return []sdk.Statement{{Name: "session", SQL: sessionSQL}, {Name: "probe", SQL: probeSQL}, {Name: "horizon", SQL: horizonSQL}}
+		return []sdk.Statement{{Name: "session", SQL: sessionSQL}, {Name: "probe", SQL: probeSQL}, {Name: "horizon", SQL: horizonSQL}, {Name: "monitor", SQL: monitorSQL}}
 	},
 }
 
@@ -38,6 +39,7 @@ type source struct {
 	mu      sync.Mutex
 	idle    []*pgx.Conn // to the URL's own database only
 	layouts map[layoutKey]*layout
+	closed  bool
 }
 
 func open(_ context.Context, server *sdk.Server) (any, error) {
@@ -59,12 +61,20 @@ func sourceOf(server *sdk.Server) (*source, error) {
 
 func (s *source) Close() error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, conn := range s.idle {
+	s.closed = true
+	s.mu.Unlock()
+	s.dropIdle()
+	return nil
+}
+
+func (s *source) dropIdle() {
+	s.mu.Lock()
+	idle := s.idle
+	s.idle = nil
+	s.mu.Unlock()
+	for _, conn := range idle {
 		hangUp(conn)
 	}
-	s.idle = nil
-	return nil
 }
 
 // hangUp closes a connection, and waits briefly for a cancel that is on its way to the server.
@@ -92,7 +102,7 @@ func (s *source) with(ctx context.Context, database string, fresh func() bool, u
 			}
 			var err error
 			if conn, err = pgx.ConnectConfig(ctx, config); err != nil {
-				return s.connectError(err)
+				return s.connectError(err, home)
 			}
 		}
 		err := use(conn)
@@ -101,7 +111,7 @@ func (s *source) with(ctx context.Context, database string, fresh func() bool, u
 		if err == nil || !reused || !cut || ctx.Err() != nil || !fresh() {
 			return s.classify(err, cut)
 		}
-		_ = s.Close() // the other idle connections are as old
+		s.dropIdle() // the other idle connections are as old
 	}
 }
 
@@ -131,8 +141,12 @@ func (s *source) giveBack(ctx context.Context, conn *pgx.Conn, home bool) {
 		return
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.idle = append(s.idle, conn)
+	closed := s.closed
+	s.mu.Unlock()
+	if closed { // the server was released during this run
+		s.dropIdle()
+	}
 }
 
 // SQLState is the code of a server's error, such as "42501", or "".
@@ -143,14 +157,16 @@ func SQLState(err error) string {
 	return ""
 }
 
-func (s *source) connectError(err error) error {
-	address := fmt.Sprintf("%s:%d", s.config.Host, s.config.Port)
+func (s *source) connectError(err error, home bool) error {
+	_, address := pgconn.NetworkAddress(s.config.Host, s.config.Port)
 	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-		switch pgErr.Code {
-		case "28P01":
+		switch code := pgErr.Code; {
+		case code == "28P01", code == "08P01" && strings.Contains(pgErr.Message, "authentication failed"): // the latter is PgBouncer's
 			return sdk.Errorf(sdk.Permission, "%s refused the login: %w; check the user and its password", address, pgErr)
-		case "28000", "42501":
+		case code == "28000", code == "42501":
 			return sdk.Errorf(sdk.Permission, "%s refused the login: %w; check the role, its CONNECT privilege and pg_hba.conf", address, pgErr)
+		case !home: // one database's trouble does not make the server unreachable
+			return sdk.Errorf(sdk.Data, "%s refused the connection: %w; check the database, and the databases option", address, pgErr)
 		}
 		return sdk.Errorf(sdk.Unreachable, "%s refused the connection: %w; check the URL and the server's log", address, pgErr)
 	}
@@ -171,7 +187,14 @@ func (s *source) classify(err error, cut bool) error {
 	case cut:
 		return sdk.Errorf(sdk.Unreachable, "the connection was lost: %w", err)
 	case code != "":
-		return sdk.Errorf(sdk.Data, "%w; correct the collector's query", err)
+		return sdk.Errorf(sdk.Data, "%w; correct the collector's query%s", err, hint(err))
 	}
 	return err
+}
+
+func hint(err error) string {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Hint != "" {
+		return fmt.Sprintf(" (%s)", pgErr.Hint)
+	}
+	return ""
 }

@@ -5,60 +5,52 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/tidemark/tidemark/schemas"
-	"github.com/tidemark/tidemark/schemas/rows"
+	"github.com/tidemark/tidemark/schemas/sqltext"
 	"github.com/tidemark/tidemark/sdk"
 )
 
 // Collector makes a collector that runs the declaration's query, as a collector file does.
 // With per_database it fans out over every database.
-func Collector(d sdk.Declaration) sdk.Collector { return newQuery(d, false).collector() }
+func Collector(d sdk.Declaration) sdk.Collector { return newQuery(d, anySchema).collector() }
 
 // CatalogCollector is [Collector] for a query that reads only pg_catalog. Its search_path
 // is that alone, so no user's function or operator can stand in for the catalog's.
-func CatalogCollector(d sdk.Declaration) sdk.Collector { return newQuery(d, true).collector() }
+func CatalogCollector(d sdk.Declaration) sdk.Collector { return newQuery(d, catalog).collector() }
 
-// query is a declaration's query, with $n for its @parameters.
-type query struct {
-	sdk.Declaration
-	sql         string
-	params      []sdk.Column
-	caps        []int
-	catalogOnly bool
+// MonitorCollector is [CatalogCollector] for views such as pg_stat_activity, which hide other
+// users' rows without an error. Every run fails, naming the grant, unless the login has pg_monitor.
+func MonitorCollector(d sdk.Declaration) sdk.Collector {
+	c := newQuery(d, allActivity).collector()
+	c.Grants = []sdk.Grant{{SQL: "GRANT pg_monitor TO {login}"}}
+	return c
 }
 
-func newQuery(d sdk.Declaration, catalogOnly bool) *query {
-	scanned := d.ScanQuery()
-	q := &query{Declaration: d, params: d.Parameters(), caps: scanned.Caps, catalogOnly: catalogOnly}
-	var sql strings.Builder
-	at := 0
-	for _, p := range scanned.Parameters {
-		// The host refuses an unknown parameter before any run.
-		n := slices.IndexFunc(q.params, func(c sdk.Column) bool { return c.Name == p.Name })
-		fmt.Fprintf(&sql, "%s $%d", d.Query[at:p.Start], n+1)
-		at = p.End
+// query is a declaration's query and what a scan found in it.
+type query struct {
+	sdk.Declaration
+	scanned   sqltext.Query
+	params    []sdk.Column
+	paramOIDs []uint32
+	reach     reach
+}
+
+func newQuery(d sdk.Declaration, r reach) *query {
+	q := &query{Declaration: d, scanned: d.ScanQuery(), params: d.Parameters(), reach: r}
+	for _, p := range q.params {
+		q.paramOIDs = append(q.paramOIDs, paramOIDs[p.Type])
 	}
-	q.sql = sql.String() + d.Query[at:]
 	return q
 }
 
 func (q *query) collector() sdk.Collector {
 	return sdk.Collector{
 		Declaration: q.Declaration, Collect: q.collect, Probe: q.probe,
-		Statements: func(string) []sdk.Statement { return []sdk.Statement{{Name: q.Name, SQL: q.sql}} },
+		Statements: func(string) []sdk.Statement { return []sdk.Statement{{Name: q.Name, SQL: q.spell(nil)}} },
 	}
-}
-
-var paramOIDs = map[schemas.Type]uint32{
-	schemas.Bool: pgtype.BoolOID, schemas.Int64: pgtype.Int8OID, schemas.Timestamp: pgtype.TimestampOID, schemas.TimestampTZ: pgtype.TimestamptzOID,
 }
 
 type layoutKey struct {
@@ -68,42 +60,19 @@ type layoutKey struct {
 
 // describe asks the server, inside a transaction, what the query returns.
 func (q *query) describe(ctx context.Context, conn *pgx.Conn, database string) (*layout, error) {
-	oids := make([]uint32, len(q.params))
-	for i, p := range q.params {
-		oids[i] = paramOIDs[p.Type]
-	}
-	description, err := conn.PgConn().Prepare(ctx, "", q.sql, oids)
+	description, err := conn.PgConn().Prepare(ctx, "", q.spell(nil), q.paramOIDs)
 	if err != nil {
 		return nil, err
+	}
+	if len(description.ParamOIDs) > len(q.params) {
+		return nil, sdk.Errorf(sdk.Data, "the query has a numbered parameter, $%d; write @since, or another named one", len(description.ParamOIDs))
 	}
 	l, err := newLayout(&q.Declaration, database, description.Fields)
 	if err != nil {
 		return nil, err
 	}
-	// A table's column without a zone holds UTC. Compared with a timestamptz
-	// it would be read in the session's zone, and rows would be missed.
-	for i, p := range q.params {
-		if p.Type == schemas.TimestampTZ && l.zonelessStamp {
-			oids[i] = pgtype.TimestampOID
-		}
-	}
-	l.paramOIDs = oids
-	return l, nil
-}
-
-func (q *query) values(value func(sdk.Column) any) [][]byte {
-	values := make([][]byte, len(q.params))
-	for i, p := range q.params {
-		switch v := value(p).(type) {
-		case time.Time:
-			values[i] = v.AppendFormat(nil, rows.UTCLayout) // a timestamp parameter ignores the Z
-		case int64:
-			values[i] = strconv.AppendInt(nil, v, 10)
-		case bool:
-			values[i] = strconv.AppendBool(nil, v)
-		}
-	}
-	return values
+	l.sql, err = q.spellForZones(ctx, conn.PgConn(), l.zonelessStamp)
+	return l, err
 }
 
 func (q *query) collect(ctx context.Context, run *sdk.Run) error {
@@ -127,7 +96,7 @@ func (q *query) collect(ctx context.Context, run *sdk.Run) error {
 	if run.Database != "" && len(run.EngineState) == 0 {
 		run.EngineState = []byte("{}") // from now on a missing table is a failure
 	}
-	if slices.Contains(q.caps, run.RowCount()) {
+	if slices.Contains(q.scanned.Caps, run.RowCount()) {
 		run.SetCapped()
 	}
 	return err
@@ -139,7 +108,7 @@ var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during t
 
 // read is one round trip once the result's layout is known.
 func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run) (err error) {
-	key, session := layoutKey{q, run.Database}, sessionOf(run, q.catalogOnly)
+	key, session := layoutKey{q, run.Database}, sessionOf(run, q.reach)
 	s.mu.Lock()
 	l := s.layouts[key]
 	s.mu.Unlock()
@@ -161,7 +130,7 @@ func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Ru
 		}
 	}
 	results, err := session.begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
-		batch.ExecParams(q.sql, q.values(run.Parameter), l.paramOIDs, nil, l.formats)
+		batch.ExecParams(l.sql, q.values(run), q.paramOIDs, nil, l.formats)
 		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 	})
 	if err != nil {
@@ -173,7 +142,7 @@ func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Ru
 			return err
 		}
 	}
-	if closeErr := results.Close(); SQLState(closeErr) == "08P01" { // the number of columns changed
+	if closeErr := results.Close(); SQLState(closeErr) == "08P01" && !conn.IsClosed() { // the number of columns changed
 		return errors.Join(errStaleLayout, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
 	} else if closeErr != nil {
 		return closeErr
@@ -211,14 +180,12 @@ func (q *query) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err
 
 // try checks the query's columns and permissions without running it.
 func (q *query) try(ctx context.Context, server *sdk.Server, database string) error {
-	session := probeSession
-	session.catalogOnly = q.catalogOnly
-	return session.do(ctx, server, database, func(conn *pgx.Conn) error {
+	return probeSession(q.reach).do(ctx, server, database, func(conn *pgx.Conn) error {
 		l, err := q.describe(ctx, conn, database)
 		if err != nil {
 			return err
 		}
-		_, err = conn.PgConn().ExecParams(ctx, "EXPLAIN "+q.sql, q.values(new(sdk.Run).Parameter), l.paramOIDs, nil, nil).Close()
+		_, err = conn.PgConn().ExecParams(ctx, "EXPLAIN "+l.sql, q.values(new(sdk.Run)), q.paramOIDs, nil, nil).Close()
 		if SQLState(err) == "42601" { // it parsed above, so it is a statement such as SHOW, which has no plan
 			return conn.PgConn().Exec(ctx, "ROLLBACK; "+beginSQL).Close()
 		}

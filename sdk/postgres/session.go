@@ -27,14 +27,35 @@ type session struct {
 	timeout, deadline time.Duration
 	// horizonFor is the run to give a horizon, if it keeps a mark.
 	horizonFor *sdk.Run
-	// catalogOnly keeps objects in other schemas from standing in for the catalog's.
-	catalogOnly bool
+	reach      reach
 }
 
-var probeSession = session{timeout: 5 * time.Second, deadline: 10 * time.Second}
+// reach is what a transaction reads.
+type reach int
 
-func sessionOf(run *sdk.Run, catalogOnly bool) session {
-	s := session{timeout: run.Timeout, deadline: run.Deadline, catalogOnly: catalogOnly}
+const (
+	anySchema reach = iota
+	// catalog keeps objects in other schemas from standing in for those of pg_catalog.
+	catalog
+	// allActivity is catalog, for views that hide other users' rows without an error.
+	allActivity
+)
+
+const monitorSQL = "SELECT pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user)"
+
+func requireMonitor(values [][]byte) error {
+	if string(values[0]) == "t" {
+		return nil
+	}
+	return sdk.Errorf(sdk.Permission, "the login cannot see other users' activity; run: GRANT pg_monitor TO %s", values[1])
+}
+
+func probeSession(r reach) session {
+	return session{timeout: 5 * time.Second, deadline: 10 * time.Second, reach: r}
+}
+
+func sessionOf(run *sdk.Run, r reach) session {
+	s := session{timeout: run.Timeout, deadline: run.Deadline, reach: r}
 	if run.Declaration().Kind.Watermarked() {
 		s.horizonFor = run
 	}
@@ -45,19 +66,26 @@ func sessionOf(run *sdk.Run, catalogOnly bool) session {
 func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgconn.Batch)) (*pgconn.MultiResultReader, error) {
 	milliseconds := func(d time.Duration) []byte { return strconv.AppendInt(nil, min(d.Milliseconds(), 1<<31-1), 10) }
 	var batch pgconn.Batch
-	queued, horizonAt := 0, -1
+	queued, horizonAt, monitorAt := 0, -1, -1
 	queue := func(sql string, params ...[]byte) {
 		batch.ExecParams(sql, params, nil, nil, nil)
 		queued++
 	}
 	queue(beginSQL)
 	queue(sessionSQL, milliseconds(s.timeout), milliseconds(s.deadline))
-	if s.catalogOnly || s.horizonFor != nil {
+	if conn.ParameterStatus("server_encoding") == "SQL_ASCII" {
+		queue("SET LOCAL client_encoding = 'SQL_ASCII'") // or one byte that is not UTF-8 would fail the query
+	}
+	if s.reach != anySchema || s.horizonFor != nil {
 		queue("SET LOCAL search_path = pg_catalog")
+	}
+	if s.reach == allActivity {
+		monitorAt = queued
+		queue(monitorSQL)
 	}
 	if s.horizonFor != nil {
 		horizonAt = queued
-		if queue(horizonSQL); !s.catalogOnly {
+		if queue(horizonSQL); s.reach == anySchema {
 			queue("SET LOCAL search_path TO DEFAULT")
 		}
 	}
@@ -66,13 +94,16 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 	results := conn.ExecBatch(ctx, &batch)
 	for i := 0; i < queued && results.NextResult(); i++ {
 		result := results.ResultReader()
+		var err error
 		if i == horizonAt && result.NextRow() {
-			if err := setHorizon(s.horizonFor, result.Values()); err != nil {
-				_ = results.Close()
-				return nil, err
-			}
+			err = setHorizon(s.horizonFor, result.Values())
+		} else if i == monitorAt && result.NextRow() {
+			err = requireMonitor(result.Values())
 		}
-		_, _ = result.Close() // results keeps the first error
+		if _, _ = result.Close(); err != nil { // results keeps the server's first error
+			_ = results.Close()
+			return nil, err
+		}
 	}
 	return results, nil
 }
@@ -109,12 +140,17 @@ func (s session) do(ctx context.Context, server *sdk.Server, database string, us
 // ReadOnly calls use inside a read-only transaction in the run's database. It sets the run's
 // horizon first, and gives the errors of use a class.
 func ReadOnly(ctx context.Context, run *sdk.Run, use func(*pgx.Conn) error) error {
-	return sessionOf(run, false).do(ctx, run.Server, run.Database, use)
+	return sessionOf(run, anySchema).do(ctx, run.Server, run.Database, use)
 }
 
-// Inspect is [ReadOnly] for a collector's probe, in the URL's own database.
+// ReadCatalog is [ReadOnly] with the search_path of a [CatalogCollector].
+func ReadCatalog(ctx context.Context, run *sdk.Run, use func(*pgx.Conn) error) error {
+	return sessionOf(run, catalog).do(ctx, run.Server, run.Database, use)
+}
+
+// Inspect is [ReadCatalog] for a collector's probe, in the URL's own database.
 func Inspect(ctx context.Context, probe *sdk.Probe, use func(*pgx.Conn) error) error {
-	return probeSession.do(ctx, probe.Server, "", use)
+	return probeSession(catalog).do(ctx, probe.Server, "", use)
 }
 
 // Detail is what a probe found out about a server.
@@ -135,10 +171,8 @@ func DetailOf(probe *sdk.Probe) Detail {
 
 func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
 	var d Detail
-	session := probeSession
-	session.catalogOnly = true
 	err = s.with(ctx, "", func() bool { return true }, func(conn *pgx.Conn) error {
-		results, err := session.begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
+		results, err := probeSession(catalog).begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
 			batch.ExecParams(probeSQL, nil, nil, nil, []int16{pgx.BinaryFormatCode})
 			batch.ExecParams("COMMIT", nil, nil, nil, nil)
 		})
