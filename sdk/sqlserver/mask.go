@@ -1,12 +1,15 @@
 package sqlserver
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+)
 
 var (
 	credentialPattern = regexp.MustCompile(`(?is)` +
 		// A name such as PASSWORD, @rmtpassword or Pwd that is given a value, perhaps after a type or a comment.
 		`(?:password|passwd|pwd|secret|passphrase|key_source|identity_value|accountkey|api_?key|token)\w*["\]]?` +
-		`(?:\s+(?:as\s+)?n?(?:(?:var)?char|sysname)\s*(?:\(\s*\w+\s*\))?)?(?:\s|/\*.*?\*/|--[^\n]*\n)*[=:]\s*[^@\s]` +
+		`(?:\s+(?:as\s+)?n?(?:(?:var)?char|sysname)\s*(?:\(\s*\w+\s*\))?)?(?:\s|/\*.*?\*/|--[^\n]*\n)*[=:]\s*\S` +
 		// Routines that take a credential by position.
 		`|\b(?:sp_(?:addlogin|password|addlinkedsrvlogin|addapprole|setapprole|approlepassword|change_users_login|adddistributor|xp_cmdshell_proxy_account)` +
 		`|(?:en|de)cryptby(?:passphrase|cert|asymkey|keyauto\w+)|signby\w+|pwdencrypt|pwdcompare|openrowset|opendatasource)\b.` +
@@ -25,5 +28,8 @@ func Mask(text string) string {
 		return text
 	}
 	kept := []rune(text[:found[1]]) // the match ends with the credential's first character
+	if kept[len(kept)-1] == '@' && strings.HasPrefix(text, "(@") && !strings.Contains(text, "'") {
+		return text // a parameterized statement, whose values are not in its text
+	}
 	return literalPattern.ReplaceAllString(string(kept[:len(kept)-1]), "'***'") + "***"
 }
