@@ -95,7 +95,7 @@ func (c session) NewestExpired(ctx context.Context, rule *watermark.Rule, stream
 	return watermark.Point(newest), err
 }
 
-func (c session) DeleteExpired(ctx context.Context, table string, servers []int64, before time.Time) (int64, error) {
-	sql := fmt.Sprintf("DELETE FROM %s WHERE server_id IN (%s) AND collection_time < %s", Quote(table), joinEach(servers, ", ", itoa), timeLiteral(before))
+func (c session) DeleteExpired(ctx context.Context, table string, server int64, before time.Time) (int64, error) {
+	sql := fmt.Sprintf("DELETE FROM %s WHERE server_id = %d AND collection_time < %s", Quote(table), server, timeLiteral(before))
 	return c.exec(ctx, Statement{SQL: sql, Long: true})
 }

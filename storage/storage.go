@@ -71,8 +71,8 @@ type Tx interface {
 	Save(ctx context.Context, records []Record) error
 	// NewestExpired is the latest column of a stream's rows from before a time that are past neither limit.
 	NewestExpired(ctx context.Context, rule *watermark.Rule, stream Stream, before time.Time, limit watermark.Clock, id watermark.Point) (watermark.Point, error)
-	// DeleteExpired removes a table's rows of the given servers from before a time.
-	DeleteExpired(ctx context.Context, table string, servers []int64, before time.Time) (int64, error)
+	// DeleteExpired removes a table's rows of one server from before a time.
+	DeleteExpired(ctx context.Context, table string, server int64, before time.Time) (int64, error)
 	// Commit makes the transaction durable. After an error it may or may not have.
 	Commit(ctx context.Context) error
 	// Close rolls back whatever has not committed, and frees the locks.

@@ -120,3 +120,19 @@ func (b *Batch) Columns() []schemas.Column {
 	}
 	return columns
 }
+
+// Concat joins batches that have the same columns. One batch is returned as it is.
+func Concat(batches []*Batch) *Batch {
+	if len(batches) == 1 {
+		return batches[0]
+	}
+	all := NewBatch(batches[0].Columns())
+	for c := range all.Vectors {
+		for _, b := range batches {
+			for row := range b.Len() {
+				all.Vectors[c].AppendFrom(&b.Vectors[c], row)
+			}
+		}
+	}
+	return all
+}

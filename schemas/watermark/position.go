@@ -244,6 +244,19 @@ func (r *Rule) SealHistory(p Position, source Clock, now time.Time) Position {
 	return p
 }
 
+// PurgeLimit is what a purged row must not be past to raise the seal: the mark and the
+// horizon, or an id. A seal past either would keep out rows that have yet to arrive.
+func (r *Rule) PurgeLimit(p Position, now time.Time) (limit Clock, id Point, ok bool) {
+	mark := NoClock
+	switch r.FrameOf(p) {
+	case UTC:
+		mark.UTC = p.Mark
+	case Local:
+		mark.Local = p.Mark
+	}
+	return HostHorizon(now).orEarlier(mark), p.Mark, p.Mark != None
+}
+
 // Purged seals the rows that a purge removed (rule 5). Newest is the latest column
 // among those that were past neither the mark nor the horizon, or [None].
 func (r *Rule) Purged(p Position, newest Point) Position {

@@ -322,3 +322,12 @@ func (r *Rule) dropAgreeing(b *rows.Batch, verdicts []Verdict) {
 		byStamp[stamp] = p
 	}
 }
+
+// Describe names a row for a user by its key and its watermark column.
+func (r *Rule) Describe(b *rows.Batch, row int) string {
+	columns := slices.Clip(r.key)
+	if r.column >= 0 && !slices.Contains(columns, r.column) {
+		columns = append(columns, r.column)
+	}
+	return b.Describe(row, columns)
+}

@@ -1,0 +1,257 @@
+// Package config reads the host's config file.
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tidemark/tidemark/schemas"
+)
+
+// Defaults for what a config leaves out.
+const (
+	DefaultFile           = "tidemark.yaml"
+	DefaultListen         = "127.0.0.1:8470"
+	DefaultRetention      = 30 * 24 * time.Hour
+	DefaultMaxConnections = 4
+	// LocalURL is the machine that the host runs on.
+	LocalURL = "local://"
+)
+
+// Config is a config file. After [Load] its paths are absolute and its defaults filled in.
+type Config struct {
+	Store             string               `yaml:"store" doc:"A PostgreSQL URL. Leave it out for DuckDB in data_dir."`
+	StorePasswordEnv  string               `yaml:"store_password_env" doc:"The environment variable that holds the store's password."`
+	StorePasswordFile string               `yaml:"store_password_file" doc:"The file that holds the store's password."`
+	DataDir           string               `yaml:"data_dir" doc:"The folder for the DuckDB store and the token. Default: ./data."`
+	Listen            string               `yaml:"listen" doc:"The address for HTTP. Default: 127.0.0.1:8470."`
+	PluginDir         string               `yaml:"plugin_dir" doc:"The folder of executables named tidemark-plugin-*."`
+	CollectorDir      string               `yaml:"collector_dir" doc:"The folder of collector files."`
+	CensusPin         string               `yaml:"census_pin" doc:"A file from census --pin. A census that differs from it is refused."`
+	Retention         time.Duration        `yaml:"retention" doc:"How long rows and log lines are kept. Default: 30d."`
+	Defaults          Settings             `yaml:"defaults" doc:"Settings for every server that does not have its own."`
+	Servers           []Server             `yaml:"servers" doc:"The servers to watch. Leave it out for the local machine."`
+	Collectors        map[string]Collector `yaml:"collectors" doc:"Settings by collector name."`
+	Plugins           map[string]Plugin    `yaml:"plugins" doc:"Settings by plugin name: its file's name after tidemark-plugin-."`
+
+	// File is empty when there is no config file.
+	File  string        `yaml:"-"`
+	Lines schemas.Lines `yaml:"-"`
+}
+
+// Server is one server to watch.
+type Server struct {
+	Name string `yaml:"name" required:"true" doc:"Its name in the store. Rows and marks follow the name, not the URL."`
+	URL  string `yaml:"url" required:"true" doc:"postgres://…, sqlserver://…, either driver's key=value form, local://, or a plugin's own scheme."`
+	Settings
+}
+
+// Settings is the part of a server that can be shared.
+type Settings struct {
+	PasswordEnv    string   `yaml:"password_env" doc:"The environment variable that holds the password."`
+	PasswordFile   string   `yaml:"password_file" doc:"The file that holds the password."`
+	Tags           []string `yaml:"tags" doc:"Labels, shown by status."`
+	Collectors     []string `yaml:"collectors" doc:"The collectors to run. Leave it out for all that apply."`
+	MaxConnections int      `yaml:"max_connections" doc:"How many runs may use the server at once. Default: 4."`
+	Options        Options  `yaml:"options" doc:"Handed to the plugin."`
+}
+
+// Collector overrides what a collector declares.
+type Collector struct {
+	Enabled   *bool         `yaml:"enabled" doc:"false turns it off on every server."`
+	Interval  time.Duration `yaml:"interval" doc:"Time between runs."`
+	Timeout   time.Duration `yaml:"timeout" doc:"The longest silence from the source before a run fails."`
+	Retention time.Duration `yaml:"retention" doc:"How long its rows are kept."`
+	Options   Options       `yaml:"options" doc:"Handed to the plugin."`
+}
+
+// Plugin is the settings of one executable in plugin_dir.
+type Plugin struct {
+	Env []string `yaml:"env" doc:"Names of the host's environment variables that this plugin may also see."`
+}
+
+// Options is settings that only a plugin understands.
+type Options map[string]any
+
+// JSON is the options as a plugin gets them.
+func (o Options) JSON() (string, error) {
+	if len(o) == 0 {
+		return "", nil
+	}
+	encoded, err := json.Marshal(o)
+	return string(encoded), err
+}
+
+// Load reads a config file: for "", tidemark.yaml in the working folder if there is one.
+// It returns all faults at once. The config is nil only if the file could not be read at all.
+func Load(file string) (*Config, schemas.Faults) {
+	if _, err := os.Stat(DefaultFile); file == "" && err == nil {
+		file = DefaultFile
+	}
+	c := &Config{File: file}
+	var faults schemas.Faults
+	if file != "" {
+		data, err := ReadFile(file)
+		if err != nil {
+			return nil, schemas.Faults{{File: file, Message: err.Error()}}
+		}
+		if c.Lines, faults = schemas.DecodeYAML(file, data, c); c.Lines == nil {
+			return nil, faults
+		}
+	}
+	faults = append(faults, c.check()...)
+	if err := c.fillIn(); err != nil {
+		return nil, append(faults, schemas.Fault{File: file, Message: err.Error()})
+	}
+	return c, faults
+}
+
+// ReadFile reads a file of the kind that a user types, and just enough of a larger one to refuse it.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		var data []byte
+		if data, err = io.ReadAll(io.LimitReader(file, schemas.MaxFileSize+1)); err == nil {
+			return data, nil
+		}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return nil, fmt.Errorf("cannot be read: %w; check the path and its permissions", err)
+}
+
+// Fault reports a problem with a field, such as "servers[2].url".
+func (c *Config) Fault(field, format string, args ...any) schemas.Fault {
+	return schemas.Fault{File: c.File, Line: c.Lines.Of(field), Fields: []string{field}, Message: fmt.Sprintf(format, args...)}
+}
+
+func (c *Config) check() (faults schemas.Faults) {
+	refuse := func(field, format string, args ...any) { faults = append(faults, c.Fault(field, format, args...)) }
+	options := func(field string, o Options) {
+		if _, err := o.JSON(); err != nil {
+			refuse(field+".options", "they must be expressible as JSON; quote keys that are not text, and leave out .inf and .nan")
+		}
+	}
+	settings := func(field string, s Settings) {
+		if s.PasswordEnv != "" && s.PasswordFile != "" {
+			refuse(field+".password_file", "there is also a password_env; keep one")
+		}
+		if _, set := c.Lines[field+".max_connections"]; set && s.MaxConnections < 1 {
+			refuse(field+".max_connections", "must be 1 or more")
+		}
+		options(field, s.Options)
+	}
+	if c.Store != "" && EngineOf(c.Store) != schemas.PostgreSQL && !strings.HasPrefix(c.Store, "postgres://") && !strings.HasPrefix(c.Store, "postgresql://") {
+		refuse("store", "not a PostgreSQL URL; write postgres://user@host/database, or leave it out for DuckDB in data_dir")
+	}
+	if c.StorePasswordEnv != "" && c.StorePasswordFile != "" {
+		refuse("store_password_file", "there is also a store_password_env; keep one")
+	}
+	if _, _, err := net.SplitHostPort(cmp.Or(c.Listen, DefaultListen)); err != nil {
+		refuse("listen", "%q is not a host and a port; write it as %s", c.Listen, DefaultListen)
+	}
+	settings("defaults", c.Defaults)
+	names := map[string]string{}
+	for i, s := range c.Servers {
+		field := fmt.Sprintf("servers[%d]", i)
+		switch first, duplicate := names[strings.ToLower(s.Name)]; {
+		case strings.TrimSpace(s.Name) == "":
+			refuse(field+".name", "missing; give the server a name")
+		case strings.ContainsFunc(s.Name, unicode.IsControl) || len(s.Name) > 200:
+			refuse(field+".name", "must be one line of at most 200 bytes")
+		case duplicate:
+			refuse(field+".name", "duplicate: line %d also names a server %q; rename one", c.Lines.Of(first), s.Name)
+		}
+		names[strings.ToLower(s.Name)] = field + ".name"
+		if s.URL == "" {
+			refuse(field+".url", "missing; add one such as postgres://monitor@db.example/app")
+		}
+		settings(field, s.Settings)
+	}
+	for name, collector := range c.Collectors {
+		if collector.Interval != 0 && collector.Interval < time.Second {
+			refuse("collectors."+name+".interval", "%s is too short; runs start on one-second ticks, so use 1s or more", collector.Interval)
+		}
+		options("collectors."+name, collector.Options)
+	}
+	return faults
+}
+
+func (c *Config) fillIn() error {
+	base, err := filepath.Abs(filepath.Dir(c.File))
+	if err != nil {
+		return err
+	}
+	if c.File == "" { // so that a command in any folder finds the store
+		c.DataDir = userDataDir()
+	}
+	c.DataDir, c.Listen, c.Retention = cmp.Or(c.DataDir, "data"), cmp.Or(c.Listen, DefaultListen), cmp.Or(c.Retention, DefaultRetention)
+	if c.Servers == nil {
+		c.Servers = []Server{{Name: "local", URL: LocalURL}}
+	}
+	paths := []*string{&c.DataDir, &c.PluginDir, &c.CollectorDir, &c.CensusPin, &c.StorePasswordFile}
+	for i := range c.Servers {
+		c.Servers[i].inherit(c.Defaults)
+		paths = append(paths, &c.Servers[i].PasswordFile)
+	}
+	for _, path := range paths {
+		if *path != "" && !filepath.IsAbs(*path) {
+			*path = filepath.Join(base, *path)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) inherit(defaults Settings) {
+	if s.PasswordEnv == "" && s.PasswordFile == "" {
+		s.PasswordEnv, s.PasswordFile = defaults.PasswordEnv, defaults.PasswordFile
+	}
+	if s.Tags == nil {
+		s.Tags = defaults.Tags
+	}
+	if s.Collectors == nil {
+		s.Collectors = defaults.Collectors
+	}
+	s.MaxConnections = max(cmp.Or(s.MaxConnections, defaults.MaxConnections, DefaultMaxConnections), 1)
+	for key, value := range defaults.Options {
+		if s.Options == nil {
+			s.Options = Options{}
+		}
+		if _, own := s.Options[key]; !own {
+			s.Options[key] = value
+		}
+	}
+}
+
+// userDataDir is empty for an account without a home.
+func userDataDir() string {
+	dir := os.Getenv("XDG_DATA_HOME")
+	switch home, _ := os.UserHomeDir(); {
+	case filepath.IsAbs(dir):
+	case home == "":
+		return ""
+	case runtime.GOOS == "windows" || runtime.GOOS == "darwin":
+		dir, _ = os.UserConfigDir()
+	default:
+		dir = filepath.Join(home, ".local", "share")
+	}
+	return filepath.Join(dir, "tidemark")
+}
+
+// RetentionOf is how long a collector's rows are kept.
+func (c *Config) RetentionOf(collector string) time.Duration {
+	return cmp.Or(c.Collectors[collector].Retention, c.Retention)
+}

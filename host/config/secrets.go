@@ -1,0 +1,40 @@
+package config
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tidemark/tidemark/schemas"
+)
+
+// Password reads the server's password from where the config says. It is empty if the config says nowhere.
+func (s *Settings) Password() (string, error) { return readPassword(s.PasswordEnv, s.PasswordFile) }
+
+// StorePassword is [Settings.Password] for the store.
+func (c *Config) StorePassword() (string, error) {
+	return readPassword(c.StorePasswordEnv, c.StorePasswordFile)
+}
+
+func readPassword(env, file string) (string, error) {
+	switch {
+	case env != "":
+		password, set := os.LookupEnv(env)
+		if !set {
+			return "", schemas.Errorf(schemas.Permission, "the password's environment variable %s is not set; export it where Tidemark starts", env)
+		}
+		return password, nil
+	case file != "":
+		data, err := ReadFile(file)
+		if err == nil {
+			data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+		}
+		if err != nil {
+			return "", schemas.Errorf(schemas.Permission, "the password file %s %w", file, err)
+		}
+		return strings.TrimRight(string(data), "\r\n"), nil
+	}
+	return "", nil
+}

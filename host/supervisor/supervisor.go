@@ -1,0 +1,155 @@
+// Package supervisor keeps plugin processes running, and stands between the runner and one plugin on one server.
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tidemark/tidemark/sdk/client"
+)
+
+const (
+	firstRestart = 250 * time.Millisecond
+	maxBackOff   = 30 * time.Second
+	// A plugin that has run this long starts again from the shortest back-off.
+	steadyAfter = time.Minute
+	// A run waits for a restart that is this near, and fails rather than wait for a later one.
+	restartPatience = 2 * time.Second
+	pingTimeout     = 3 * time.Second
+)
+
+// Plugin keeps one plugin's process running, and restarts it with back-off.
+type Plugin struct {
+	Name string
+	// Loaded is the first process, which says what the plugin offers. If it did not start, LoadErr says why.
+	Loaded  *client.Plugin
+	LoadErr error
+
+	command  client.Command
+	log      hclog.Logger
+	redactor *Redactor
+	changed  func()
+	stop     context.CancelFunc
+	done     chan struct{}
+	pinging  atomic.Bool
+
+	mu      sync.Mutex
+	current *client.Plugin
+	down    error
+	retryAt time.Time
+	retried chan struct{} // closed after the next attempt to start
+}
+
+// Start starts a plugin. Changed is called when a restart finds that it offers something else, as after an upgrade.
+func Start(ctx context.Context, command client.Command, redactor *Redactor, changed func()) *Plugin {
+	p := &Plugin{Name: command.Name, command: command, log: command.Log, redactor: redactor, changed: changed, done: make(chan struct{}), retried: make(chan struct{})}
+	p.Loaded, p.LoadErr = client.Start(ctx, command)
+	p.current, p.down = p.Loaded, p.LoadErr
+	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go p.supervise(ctx)
+	return p
+}
+
+func (p *Plugin) supervise(ctx context.Context) {
+	defer close(p.done)
+	process, err := p.Loaded, p.LoadErr
+	for delay := firstRestart; ; delay = min(2*delay, maxBackOff) {
+		if started := time.Now(); process != nil {
+			select {
+			case <-process.Exited():
+			case <-ctx.Done():
+				process.Close()
+				return
+			}
+			if time.Since(started) > steadyAfter {
+				delay = firstRestart
+			}
+			err = errors.New("it " + process.Ending())
+			process.Close()
+		}
+		if err = p.redactor.Error(err); p.Loaded != nil {
+			p.log.Error("plugin is down", "plugin", p.Name, "error", err, "restart_in", delay)
+		} else {
+			delay = max(delay, 5*time.Second) // a command that is over by then has said why already
+		}
+		p.mu.Lock()
+		p.current, p.down, p.retryAt = nil, err, time.Now().Add(delay)
+		p.mu.Unlock()
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return
+		}
+		process, err = p.restart(ctx)
+	}
+}
+
+func (p *Plugin) restart(ctx context.Context) (*client.Plugin, error) {
+	process, err := client.Start(ctx, p.command)
+	if err == nil && (p.Loaded == nil || !proto.Equal(process.Description, p.Loaded.Description)) {
+		process.Close() // its declarations have not been checked
+		process, err = nil, errors.New("its file has changed, and has not been loaded yet; run `tidemark reload`")
+		p.changed()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.current, p.down, p.retryAt = process, err, time.Now().Add(maxBackOff)
+	close(p.retried)
+	p.retried = make(chan struct{})
+	return process, err
+}
+
+// process is the running process, after a restart if that is near.
+func (p *Plugin) process(ctx context.Context) (*client.Plugin, error) {
+	for {
+		p.mu.Lock()
+		process, down, retryAt, retried := p.current, p.down, p.retryAt, p.retried
+		p.mu.Unlock()
+		if process != nil {
+			select {
+			case <-process.Exited(): // supervise is about to notice
+			default:
+				return process, nil
+			}
+		} else if time.Until(retryAt) > restartPatience {
+			return nil, fmt.Errorf("plugin %q is down: %w", p.Name, down)
+		}
+		select {
+		case <-retried:
+		case <-time.After(firstRestart):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-p.done:
+			return nil, fmt.Errorf("plugin %q has been stopped", p.Name)
+		}
+	}
+}
+
+// suspect is called after a timeout. A slow server causes most; a process that does not answer a ping is ended.
+func (p *Plugin) suspect(process *client.Plugin) {
+	if !p.pinging.CompareAndSwap(false, true) {
+		return
+	}
+	go func() {
+		defer p.pinging.Store(false)
+		ctx, cancel := context.WithTimeout(context.Background(), pingTimeout)
+		defer cancel()
+		if !process.Responsive(ctx) {
+			p.log.Error("plugin hangs, so it is ended", "plugin", p.Name)
+			process.Kill()
+		}
+	}()
+}
+
+// Close ends the plugin.
+func (p *Plugin) Close() {
+	p.stop()
+	<-p.done
+}
