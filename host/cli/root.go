@@ -86,6 +86,7 @@ func (a *app) root() *cobra.Command {
 	}
 	root.AddCommand(a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(),
 		a.explainCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(), a.sqlCommand(), a.grantsCommand())
+	root.AddCommand(a.pluginCommand())
 	return root
 }
 

@@ -28,9 +28,6 @@ type kit struct {
 func Check(ctx context.Context, config Config) Report {
 	k := &kit{Config: config, results: results{}, secrets: newSecrets(config.Command.Log)}
 	k.Command.Log = k.secrets.logger()
-	for _, server := range k.Servers {
-		k.secrets.learn(server)
-	}
 	streams, reason := k.load(ctx)
 	k.exercise(ctx, streams)
 	k.stop()
@@ -105,7 +102,7 @@ func (k *kit) engines() []string {
 		engines = append(engines, engine.Name)
 	}
 	for _, server := range k.Servers {
-		engines = append(engines, cmp.Or(server.Engine, sdk.Local))
+		engines = append(engines, cmp.Or(server.Engine, server.scheme(), sdk.Local))
 	}
 	return slices.Compact(slices.Sorted(slices.Values(engines)))
 }

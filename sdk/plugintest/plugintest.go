@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -36,17 +37,21 @@ type Config struct {
 	Servers []Server
 	// Feeds holds, by collector, a way to fill its source.
 	Feeds map[string]Feed
+	// Timeouts replaces, by collector, the declared timeout.
+	Timeouts map[string]time.Duration
 	// Beside is what else the host loads. The plugin's names and tables must not clash with it.
 	Beside []*schemas.Declaration
 }
 
 // Server is a source, as the config would give it.
 type Server struct {
-	// Engine and Collectors, if set, limit the collectors that the server suits.
-	Engine     string
-	Collectors []string
-
 	Name, URL, Secret string
+	// ReadSecret, if set, gives Secret. It is called only for a server that is used.
+	ReadSecret func() (string, error)
+	// Engine is for a URL whose scheme does not tell it. A server with neither suits any collector.
+	Engine string
+	// Collectors, unless nil, lists those that may use the server.
+	Collectors []string
 	// Options and CollectorOptions are JSON objects, the latter by collector.
 	Options          string
 	CollectorOptions map[string]string

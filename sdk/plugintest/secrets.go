@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-// canary is the password of a server that has no address, and so nothing to log in to.
 const canary = "kit-canary-7f3a9c51"
 
 var (
@@ -26,12 +25,11 @@ var (
 
 // secrets watches a plugin's output for its servers' passwords, and keeps them out of the kit's own.
 type secrets struct {
-	mu       sync.Mutex
-	log      hclog.Logger // nil once the check is over
-	masked   []string
-	sought   []string
-	anyGiven bool
-	leaks    []string
+	mu     sync.Mutex
+	log    hclog.Logger // nil once the check is over
+	masked []string
+	sought []string
+	leaks  []string
 }
 
 func newSecrets(log hclog.Logger) *secrets { return &secrets{log: log} }
@@ -55,18 +53,8 @@ func spellings(password string) []string {
 	}
 }
 
-// learn has a server's passwords masked from now on.
+// learn takes the passwords of a server that the plugin is about to be given.
 func (s *secrets) learn(server Server) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, password := range passwordsOf(server) {
-		s.masked = append(s.masked, spellings(password)...)
-	}
-	slices.SortFunc(s.masked, func(a, b string) int { return len(b) - len(a) }) // one may hold another
-}
-
-// handOver notes that the plugin has been given a server.
-func (s *secrets) handOver(server Server) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	public := passwordPattern.ReplaceAllString(server.URL, " ") + " " + server.Name
@@ -74,10 +62,14 @@ func (s *secrets) handOver(server Server) {
 		public += " " + parsed.User.Username()
 	}
 	for _, password := range passwordsOf(server) {
-		if s.anyGiven = true; !plainWord.MatchString(password) && !strings.Contains(public, password) && !slices.Contains(s.sought, password) {
+		if slices.Contains(s.masked, password) {
+			continue
+		}
+		if s.masked = append(s.masked, spellings(password)...); !plainWord.MatchString(password) && !strings.Contains(public, password) {
 			s.sought = append(s.sought, spellings(password)...)
 		}
 	}
+	slices.SortFunc(s.masked, func(a, b string) int { return len(b) - len(a) }) // one may hold another
 }
 
 func (s *secrets) scan(place, text string) {
@@ -127,7 +119,7 @@ func (s *secrets) judge(rs results) {
 		rs.fail(Secrets, "the server's password left the plugin", "name the server by Server.Name; keep its URL and Secret out of logs, errors, warnings and state", s.leaks...)
 	case len(s.sought) > 0:
 		rs.pass(Secrets)
-	case s.anyGiven:
+	case len(s.masked) > 0:
 		rs.skip(Secrets, "the server's password is too plain to tell from other text")
 	case rs[Declaration].Status == Passed:
 		rs.skip(Secrets, "it was given no server that has a password")

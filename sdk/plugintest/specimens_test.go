@@ -316,7 +316,7 @@ var specimens = map[string]func(*specimen){
 		s.before = func(context.Context, *sdk.Run) error { return err }
 	},
 	"logs the secret":               logsSecret,
-	"snapshot that logs the secret": func(s *specimen) { snapshot(s); logsSecret(s) },
+	"snapshot that logs the secret": func(s *specimen) { snapshot(s); s.ownEngine(); logsSecret(s) },
 	"one row for each stamp": func(s *specimen) {
 		s.keep = func(run *sdk.Run, o order) bool {
 			all, _ := s.read(run)

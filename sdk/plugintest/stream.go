@@ -52,7 +52,9 @@ func newStream(k *kit, d *schemas.Declaration) *stream {
 	return s
 }
 
-func (s *stream) timeout() time.Duration { return cmp.Or(s.Timeout, schemas.DefaultTimeout) }
+func (s *stream) timeout() time.Duration {
+	return cmp.Or(s.kit.Timeouts[s.Name], s.Timeout, schemas.DefaultTimeout)
+}
 
 // firstRound makes first runs that never commit, kills the plugin, and then runs the stream as the host would.
 func (s *stream) firstRound(ctx context.Context) error {
@@ -62,7 +64,7 @@ func (s *stream) firstRound(ctx context.Context) error {
 			s.skip(rule, fmt.Sprintf("kind %s keeps no mark", s.Kind))
 		}
 	}
-	if err := s.seed(); err != nil {
+	if err := errors.Join(s.settleSecret(), s.seed()); err != nil {
 		return err
 	}
 	if err := s.connect(ctx); err != nil {
