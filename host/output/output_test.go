@@ -148,6 +148,17 @@ func TestTableCutsLongValuesOnlyAmongOtherRows(t *testing.T) {
 	}
 }
 
+func TestALongTableKeepsEveryRow(t *testing.T) {
+	values := make([][]any, 10_002)
+	for i := range values {
+		values[i] = []any{i}
+	}
+	got := write(t, "table", columns("n int64"), values...)
+	if !strings.HasPrefix(got, "   n\n----\n   0\n   1\n") || !strings.HasSuffix(got, "9999\n    n\n-----\n10000\n10001\n") || strings.Count(got, "\n") != len(values)+4 {
+		t.Errorf("got %q ... %q", got[:30], got[len(got)-30:])
+	}
+}
+
 func TestResultsStream(t *testing.T) {
 	plans := columns("plan text")
 	b := rows.NewBatch(plans)

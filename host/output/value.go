@@ -12,6 +12,8 @@ import (
 // appendValue spells a value that is not NULL. Only text can need quoting or escapes, and bytes a backslash.
 func appendValue(text []byte, v *rows.Vector, i int) []byte {
 	switch v.Kind {
+	case rows.Text:
+		return append(text, v.Bytes(i)...)
 	case rows.Int64:
 		return strconv.AppendInt(text, v.Word(i), 10)
 	case rows.Float64:
