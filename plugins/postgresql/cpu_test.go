@@ -3,6 +3,7 @@ package postgresql
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"runtime"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgtest"
 	"github.com/tidemark/tidemark/schemas/protocol"
+	"github.com/tidemark/tidemark/sdk/client"
+	"github.com/tidemark/tidemark/sdk/plugintest"
 )
 
 func TestCPUUtilization(t *testing.T) {
@@ -72,4 +75,12 @@ func TestCPUArithmetic(t *testing.T) {
 		}
 	}
 	wantError(t, new(cpuReading).parse("intr 5"), schemas.NotApplicable)
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	plugintest.Run(t, plugintest.Config{
+		Command: client.Command{Name: "postgresql", Path: os.Args[0]},
+		Servers: []plugintest.Server{{URL: pgtest.New(t).URL}},
+	})
 }

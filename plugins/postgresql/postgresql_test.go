@@ -2,7 +2,10 @@ package postgresql
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -169,4 +172,23 @@ func TestDatabaseSizes(t *testing.T) {
 	db.Exec("REVOKE pg_monitor FROM " + role)
 	want(t, in(closed, p.Run(all("pg_database_size_stats"))).Select("size_bytes", "total_bytes"), "NULL|NULL")
 	want(t, in(db, p.Run(all("pg_database_size_stats"))).Select("size_bytes"), db.Rows("SELECT pg_database_size(current_database())")...)
+}
+
+func TestOnAStandby(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Private(t).NewDatabase(t)
+	p, _ := monitor(t, db)
+	db.Stop()
+	if err := errors.Join(os.WriteFile(filepath.Join(db.Dir, "standby.signal"), nil, 0o666), db.Start()); err != nil {
+		t.Fatal(err)
+	}
+	info, err := p.Probe(t.Context(), &protocol.ProbeRequest{Handle: postgrestest.Handle})
+	if info.GetEdition() != "standby" {
+		t.Errorf("edition = %q, %v", info.GetEdition(), err)
+	}
+	want(t, p.Run(all("pg_blocking")).Select("blocked_pid"))
+	want(t, in(db, p.Run(all("pg_database_size_stats"))).Select("database_name"), db.Name)
+	if got := p.Run(all("pg_session_states")).Select("application_name", "horizon_age"); !slices.Contains(got, "tidemark|0") {
+		t.Errorf("sessions = %q", got)
+	}
 }

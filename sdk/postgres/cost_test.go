@@ -1,15 +1,20 @@
 package postgres_test
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
+	"runtime"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/tidemark/tidemark/schemas/pgtest"
+	"github.com/tidemark/tidemark/sdk"
+	"github.com/tidemark/tidemark/sdk/postgres"
 )
 
 // countTrips relays one connection to db, and counts the messages after which the client must wait.
@@ -46,5 +51,34 @@ func TestAWarmRunIsOneRoundTrip(t *testing.T) {
 		if p.Run(all(collector)); trips.Load()-before != 1 {
 			t.Errorf("%s took %d round trips", collector, trips.Load()-before)
 		}
+	}
+}
+
+// counted reads 100 rows and reports its allocations as a warning.
+func counted() sdk.Collector {
+	c := postgres.Collector(sdk.Declaration{
+		Name: "counted", Engine: "postgresql", Kind: sdk.Snapshot,
+		Columns: []sdk.Column{{Name: "id", Type: "int64"}, {Name: "at", Type: "timestamptz"}, {Name: "note", Type: "text"}, {Name: "price", Type: "decimal(18,2)"}},
+		Query:   "SELECT id, now() AS at, md5(id::text) AS note, id * 1.25 AS price FROM generate_series(1, 100) id",
+	})
+	collect := c.Collect
+	c.Collect = func(ctx context.Context, run *sdk.Run) error {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		err := collect(ctx, run)
+		runtime.ReadMemStats(&after)
+		run.Warnf("%d", after.Mallocs-before.Mallocs)
+		return err
+	}
+	return c
+}
+
+func TestAWarmRunAllocatesLittle(t *testing.T) {
+	p, fewest := start(t, pgtest.New(t).URL), 1<<30
+	for range 20 { // the count takes in whatever else the process does
+		fewest = min(fewest, must(strconv.Atoi(p.Run(all("counted")).Warnings[0])))
+	}
+	if t.Log(fewest, "allocations"); fewest > 50 {
+		t.Error("want at most 50")
 	}
 }

@@ -37,7 +37,7 @@ var inCatalog = postgres.CatalogCollector(sdk.Declaration{
 })
 
 func TestMain(m *testing.M) {
-	postgrestest.Main(m, sdk.Plugin{Engines: []sdk.Engine{postgres.Engine}, Collectors: []sdk.Collector{inGo, inCatalog}})
+	postgrestest.Main(m, sdk.Plugin{Engines: []sdk.Engine{postgres.Engine}, Collectors: []sdk.Collector{inGo, inCatalog, counted()}})
 }
 
 var (

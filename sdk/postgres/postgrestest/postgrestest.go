@@ -170,6 +170,7 @@ func Hold(t testing.TB, db *pgtest.Database, sql string) (more func(sql string))
 // Login makes a role without privileges, named after the database, and gives its name and URL.
 func Login(db *pgtest.Database) (role, url string) {
 	role = db.Name + "_login"
+	db.Exec("ALTER DATABASE " + db.Name + " SET password_encryption = 'scram-sha-256'") // the default only from version 14
 	db.Exec("CREATE ROLE " + role + " LOGIN PASSWORD 'secret'")
 	return role, db.URLFor(role + ":secret")
 }
