@@ -40,14 +40,26 @@ func parseYAML(data []byte) (*yaml.Node, error) {
 
 var syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-func syntaxFault(file string, err error) Fault {
+// pasted finds what a copy from a web page brings along, which the parser's errors do not name.
+var pasted = regexp.MustCompile("(?m)^```|^[ -]*\u00a0|:\u00a0")
+
+func syntaxFault(file string, data []byte, err error) Fault {
 	match := syntaxPattern.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(match[1])
 	message := match[2]
-	switch {
+	switch at := pasted.FindIndex(data); {
 	case strings.Contains(message, "UTF-") || strings.Contains(message, "control characters"):
 		message += "; save the file as UTF-8"
-	case strings.HasPrefix(err.Error(), "yaml: "):
+	case !strings.HasPrefix(err.Error(), "yaml: "):
+	case at != nil:
+		line, message = 1+bytes.Count(data[:at[0]], []byte("\n")), "not valid YAML: it has a no-break space; type a plain one"
+		if data[at[0]] == '`' {
+			message = "not valid YAML: it has a Markdown fence; remove the lines of ```"
+		}
+	case strings.Contains(message, "unknown anchor"):
+		message = "not valid YAML: " + message + "; put its &anchor above it, or quote a value that starts with *"
+	default:
+		line = max(line, 1) // the parser gives no number for the first line
 		message = "not valid YAML: " + message + "; indent with spaces, and quote a value that holds a colon or starts with a symbol"
 	}
 	return Fault{File: file, Line: line, Message: message}

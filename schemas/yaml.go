@@ -37,7 +37,7 @@ func parent(path string) string { return path[:max(strings.LastIndexAny(path, ".
 func DecodeYAML(file string, data []byte, into any) (Lines, Faults) {
 	root, err := parseYAML(data)
 	if err != nil {
-		return nil, Faults{syntaxFault(file, err)}
+		return nil, Faults{syntaxFault(file, data, err)}
 	}
 	d := decoder{file: file, lines: Lines{"": max(root.Line, 1)}}
 	d.decode(root, reflect.ValueOf(into).Elem(), "")
