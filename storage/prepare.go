@@ -87,24 +87,35 @@ func (c session) addServers(ctx context.Context, names []string) error {
 	return c.append(ctx, "servers", Segment{Batch: added})
 }
 
-func (s *store) Census(ctx context.Context) (census []*schemas.Declaration, err error) {
+func (s *store) Census(ctx context.Context) (last, former []*schemas.Declaration, err error) {
 	err = s.with(ctx, func(c session) error {
-		if err = c.prepared(ctx); err == nil {
-			census, err = c.census(ctx)
+		if err := c.prepared(ctx); err != nil {
+			return err
 		}
+		tables, err := c.tables(ctx)
+		if err == nil {
+			last, former, err = c.census(ctx)
+		}
+		dropped := func(d *schemas.Declaration) bool { return tables[d.TableName()] == nil }
+		last, former = slices.DeleteFunc(last, dropped), slices.DeleteFunc(former, dropped)
 		return err
 	})
-	return census, err
+	return last, former, err
 }
 
-func (c session) census(ctx context.Context) (census []*schemas.Declaration, err error) {
+func (c session) census(ctx context.Context) (last, former []*schemas.Declaration, err error) {
 	var plugin, encoded string
-	err = c.scan(ctx, Statement{SQL: "SELECT plugin, declaration FROM census ORDER BY collector"}, []any{&plugin, &encoded}, func() error {
+	var isFormer bool
+	err = c.scan(ctx, Statement{SQL: "SELECT plugin, declaration, former FROM census ORDER BY collector"}, []any{&plugin, &encoded, &isFormer}, func() error {
 		d := &schemas.Declaration{Origin: schemas.Origin{Plugin: plugin}}
-		census = append(census, d)
+		if isFormer {
+			former = append(former, d)
+		} else {
+			last = append(last, d)
+		}
 		return json.Unmarshal([]byte(encoded), d)
 	})
-	return census, err
+	return last, former, err
 }
 
 func encode(d *schemas.Declaration) []byte {
@@ -129,8 +140,13 @@ func (c session) saveCensus(ctx context.Context, changed []*schemas.Declaration)
 			return err
 		}
 	}
-	if _, err := c.exec(ctx, Statement{SQL: "DELETE FROM census WHERE collector IN (SELECT collector FROM " + Incoming + ")", Incoming: b}); err != nil {
-		return err
+	for _, sql := range []string{
+		"DELETE FROM census c USING " + Incoming + " s WHERE c.collector = s.collector AND c.table_name = s.table_name",
+		"UPDATE census SET former = true WHERE collector IN (SELECT collector FROM " + Incoming + ")",
+	} {
+		if _, err := c.exec(ctx, Statement{SQL: sql, Incoming: b}); err != nil {
+			return err
+		}
 	}
 	return c.append(ctx, "census", Segment{Batch: b})
 }

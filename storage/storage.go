@@ -25,8 +25,8 @@ type Store interface {
 	Rehearse(ctx context.Context, collectors []*schemas.Declaration) (Store, error)
 	// Servers gives the id of every server that the store has ever been prepared for.
 	Servers(ctx context.Context) (map[string]int64, error)
-	// Census gives the last declaration of every collector that it has ever been prepared for.
-	Census(ctx context.Context) ([]*schemas.Declaration, error)
+	// Census gives the declarations of every collector table: each collector's last, and those for tables that it has left.
+	Census(ctx context.Context) (last, former []*schemas.Declaration, err error)
 
 	// Checkpoints reads a collector's checkpoints on one server, by database, in one statement.
 	Checkpoints(ctx context.Context, server int64, collector string) (map[string]Checkpoint, error)

@@ -16,6 +16,7 @@ type tablePlan struct {
 	tables   map[string]map[string]schemas.Type // as the statements so far leave them
 	created  map[string]bool
 	census   []*schemas.Declaration
+	former   []*schemas.Declaration
 	reserved []string
 
 	statements []string
@@ -28,7 +29,7 @@ func (c session) planTables(ctx context.Context, collectors []*schemas.Declarati
 	p := &tablePlan{session: c, created: map[string]bool{}}
 	format, err := c.format(ctx)
 	if err == nil && format > 0 {
-		p.census, err = c.census(ctx)
+		p.census, p.former, err = c.census(ctx)
 	}
 	if err == nil {
 		p.tables, err = c.tables(ctx)
@@ -84,7 +85,7 @@ func (p *tablePlan) add(ctx context.Context, d *schemas.Declaration) error {
 	before := find(p.census, func(old *schemas.Declaration) bool { return old.Name == d.Name })
 	writer := before // the declaration that the table's rows were stored under
 	if writer == nil || writer.TableName() != table {
-		writer = find(p.census, func(old *schemas.Declaration) bool { return old.TableName() == table })
+		writer = find(slices.Concat(p.census, p.former), func(old *schemas.Declaration) bool { return old.TableName() == table })
 	}
 	switch {
 	case slices.Contains(p.reserved, table):

@@ -129,14 +129,16 @@ func (h *Host) Purge(ctx context.Context, request PurgeRequest) ([]Purged, error
 }
 
 func (h *Host) purge(ctx context.Context, r *runner.Runner, cfg *config.Config, request PurgeRequest) (purged []Purged, err error) {
-	census, err := h.store.Census(ctx)
+	census, former, err := h.store.Census(ctx)
 	if err != nil {
 		return nil, err
 	}
 	writers, retention := map[string][]*watermark.Rule{}, map[string]time.Duration{storage.LogTable: cfg.Retention}
 	for _, d := range census {
-		table := d.TableName()
-		writers[table], retention[table] = append(writers[table], watermark.NewRule(d)), max(retention[table], cfg.RetentionOf(d.Name))
+		writers[d.TableName()] = append(writers[d.TableName()], watermark.NewRule(d))
+	}
+	for _, d := range slices.Concat(census, former) {
+		retention[d.TableName()] = max(retention[d.TableName()], cfg.RetentionOf(d.Name))
 	}
 	now, progress := h.options.Runner.Now(), Progress{Total: int64(len(retention))}
 	var errs []error

@@ -20,7 +20,9 @@ CREATE TABLE census (
     per_database     text    NOT NULL,
     cacheable        boolean NOT NULL,
     second_writer    boolean NOT NULL,
-    declaration      text    NOT NULL
+    declaration      text    NOT NULL,
+    -- The collector has since moved to another table.
+    former           boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE checkpoints (
