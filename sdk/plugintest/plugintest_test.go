@@ -136,6 +136,7 @@ func TestEachBrokenPluginFailsItsOwnRuleAlone(t *testing.T) {
 	t.Parallel()
 	shop := []kit.Server{{URL: "shop://till"}}
 	runTrials(t, []trial{
+		{specimen: "sleeps", fails: kit.Cancel, says: "after its deadline"},
 		{specimen: "deaf", fails: kit.Cancel, says: "after its deadline"},
 		{specimen: "keeps its lock on cancel", fails: kit.Cancel, says: "busy"},
 		{specimen: "chatty", fails: kit.Handshake, says: `"starting up"`},

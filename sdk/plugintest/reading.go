@@ -16,7 +16,8 @@ const (
 	maxBytes = 32 << 20
 	tooLarge = "a run returns over 100,000 rows or 32 MiB; use a smaller source, or set first_run"
 
-	runDeadline = 10 * time.Minute
+	// longestRun, or twice the timeout, is how long the kit waits for a run whose rows keep coming.
+	longestRun = time.Minute
 )
 
 // reading is what one run returned.
@@ -33,12 +34,17 @@ func (r *reading) cut() bool { return r.trailer == nil }
 
 type decodeError struct{ error }
 
-var errCut = errors.New(tooLarge)
+var (
+	errCut     = errors.New(tooLarge)
+	errEndless = errors.New("a run was still returning rows when the kit stopped waiting; use a smaller source, or set first_run")
+)
+
+func (s *stream) patience() time.Duration { return max(longestRun, 2*s.timeout()) }
 
 func (s *stream) request(p watermark.Position, state []byte) *protocol.CollectRequest {
 	request := &protocol.CollectRequest{
 		Handle: s.server.Name, Collector: s.Name, Database: s.database, State: state,
-		TimeoutMs: s.timeout().Milliseconds(), DeadlineMs: max(runDeadline, s.timeout()).Milliseconds(),
+		TimeoutMs: s.timeout().Milliseconds(), DeadlineMs: 2 * s.patience().Milliseconds(),
 	}
 	if s.Kind.Watermarked() {
 		s.Ask(p).Fill(request)
@@ -51,6 +57,8 @@ func (s *stream) read(ctx context.Context, p watermark.Position, state []byte) (
 	if err := s.connect(ctx); err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, s.patience(), errEndless)
+	defer cancel()
 	r, size := &reading{window: s.Ask(p), began: time.Now()}, 0
 	var err error
 	r.trailer, err = s.kit.plugin.Collect(ctx, s.request(p, state), func(arrow []byte) error {

@@ -23,6 +23,9 @@ var (
 	plainWord = regexp.MustCompile(`^(.{1,5}|[a-z]{1,11})$`)
 )
 
+// go-plugin logs these at each of the kit's many starts.
+var startUpLines = []string{"plugin address", "configuring server automatic mTLS"}
+
 // secrets watches a plugin's output for its servers' passwords, and keeps them out of the kit's own.
 type secrets struct {
 	mu     sync.Mutex
@@ -101,7 +104,7 @@ func (s *secrets) Accept(name string, level hclog.Level, message string, fields 
 	s.scan("a log line", strings.TrimSpace(fmt.Sprintln(append([]any{message}, fields...)...)))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.log == nil || message == "plugin address" { // go-plugin's own, at each start
+	if s.log == nil || slices.Contains(startUpLines, message) {
 		return
 	}
 	masked := make([]any, len(fields))

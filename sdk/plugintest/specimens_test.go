@@ -292,6 +292,9 @@ var specimens = map[string]func(*specimen){
 			return nil
 		}
 	},
+	"sleeps": func(s *specimen) {
+		s.before = func(context.Context, *sdk.Run) error { time.Sleep(3 * time.Second); return nil }
+	},
 	"keeps its lock on cancel": func(s *specimen) {
 		var busy sync.Mutex
 		s.before = func(ctx context.Context, run *sdk.Run) error {

@@ -15,6 +15,8 @@ import (
 	"github.com/tidemark/tidemark/sdk/client"
 )
 
+const earlierFailure = "an earlier check failed"
+
 // stream is one collector on one server and database, and what the kit has seen of it.
 type stream struct {
 	*shape
@@ -81,7 +83,12 @@ func (s *stream) firstRound(ctx context.Context) error {
 	if s.feed != nil && len(first.rows) == 0 {
 		return feedError{errors.New("the source was fed, and a first run returned no rows")}
 	}
-	s.pass(Runs)
+	if s.pass(Runs); s.fastest > grace { // spares the author a dozen slow runs before this failure
+		if _, err := s.checkDeadline(ctx, s.fastest/4); err != nil || s.results[Cancel].Status == Failed {
+			s.halted = earlierFailure
+			return err
+		}
+	}
 	return s.killAndResume(ctx)
 }
 
@@ -183,7 +190,7 @@ func (s *stream) halt(ctx context.Context, err error) {
 	}
 	s.kit.secrets.scan("an error", err.Error())
 	defer s.kit.kill() // the next stream must not inherit a process that is stuck
-	s.halted = "an earlier check failed"
+	s.halted = earlierFailure
 	_, undecodable := errors.AsType[decodeError](err)
 	_, unfed := errors.AsType[feedError](err)
 	switch {
@@ -195,16 +202,18 @@ func (s *stream) halt(ctx context.Context, err error) {
 		s.fail(Fit, err.Error(), "return each declared column, with values that its type holds exactly")
 	case s.testing != Runs:
 		s.fail(s.testing, fmt.Sprintf("%s: %v", afterwards[s.testing].detail, err), afterwards[s.testing].fix)
+	case errors.Is(err, errEndless):
+		s.halted = err.Error()
 	case !schemas.IsFailure(err):
 		s.halted = fmt.Sprintf("it does not apply to server %q: %v", s.server.Name, err)
 	case s.mayLackServer(err):
 		s.halted = fmt.Sprintf("it needs a server; %s (without one: %v)", giveServer, err)
 	default:
 		s.fail(Runs, fmt.Sprintf("on server %q: %v", s.server.Name, err), "remove that cause; the plugin's log lines and any panic trace are above")
-		if errors.Is(err, client.ErrSilent) {
-			s.kit.kill()
-			_, _ = s.checkDeadline(ctx, time.Second) // a run that hangs may be deaf to its deadline too
-		}
+	}
+	if errors.Is(err, client.ErrSilent) || errors.Is(err, errEndless) {
+		s.kit.kill()
+		_, _ = s.checkDeadline(ctx, time.Second) // a run that does not end may be deaf to its deadline too
 	}
 }
 

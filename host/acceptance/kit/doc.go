@@ -1,0 +1,2 @@
+// Package kit holds the acceptance tests of the conformance kit, the scaffold and the plugin guide.
+package kit
