@@ -88,7 +88,7 @@ func answerZoneOffsets(x exchange) error {
 func answerAzureCPU(x exchange) error {
 	x.result("end_time datetime", "cpu_percent float")
 	for _, s := range slices.Backward(x.CPU) {
-		if at := datetime(s.At, time.UTC); !at.Before(param[time.Time](x, "last_sample_time")) {
+		if at := datetime(s.At, time.UTC); x.Unfiltered || !at.Before(param[time.Time](x, "last_sample_time")) {
 			x.Row(at, float64(s.SQLServer))
 		}
 	}

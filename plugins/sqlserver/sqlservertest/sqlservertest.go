@@ -22,6 +22,8 @@ type State struct {
 	Version string // as in 16.0.4135.4
 	Azure   bool   // Azure SQL Database
 	Linux   bool
+	// Unfiltered makes sys.dm_db_resource_stats return every row, whatever was asked.
+	Unfiltered bool
 	// Password, if set, is the only one that logs in.
 	Password string
 
