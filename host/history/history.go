@@ -73,7 +73,7 @@ func openSource(content *io.SectionReader, l *layout) (source, error) {
 // declaration's stored columns and then collection_time; those that the file lacks are NULL.
 func (r *Reader) Next() (*rows.Batch, error) {
 	b := rows.NewBatch(r.layout.columns)
-	for n := 0; r.err == nil && (n%16 != 0 || b.Size() < rows.BatchSize); n++ {
+	for r.err == nil && b.Size() < rows.BatchSize {
 		if r.err = r.source.appendRow(b); r.err == nil {
 			for _, column := range r.layout.absent {
 				b.Vectors[column].AppendNull()

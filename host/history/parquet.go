@@ -48,11 +48,15 @@ func openParquet(content *io.SectionReader, l *layout) (_ source, err error) {
 	if err := l.match(headings); err != nil {
 		return nil, err
 	}
+	p := &parquetSource{layout: l, arrays: make([]arrow.Array, len(l.pairs))}
 	groups := make([]int, raw.NumRowGroups())
 	for i := range groups {
 		groups[i] = i
+		p.total += raw.MetaData().RowGroup(i).NumRows()
 	}
-	p := &parquetSource{layout: l, total: raw.NumRows(), arrays: make([]arrow.Array, len(l.pairs))}
+	if p.total != raw.NumRows() {
+		return nil, damaged("its row counts disagree")
+	}
 	for _, pair := range l.pairs {
 		f := fields[pair.field]
 		if !f.IsLeaf() {

@@ -50,8 +50,10 @@ func TestDamagedParquet(t *testing.T) {
 	for at := 4; at < len(whole); at += 7 {
 		damaged := bytes.Clone(whole)
 		damaged[at] ^= 0xff
-		if _, _, err := readBatches(save(t, damaged)); err != nil && !strings.Contains(err.Error(), "; ") {
+		if got, _, err := readBatches(save(t, damaged)); err != nil && !strings.Contains(err.Error(), "; ") {
 			t.Errorf("byte %d: %q names no fix", at, err)
+		} else if err == nil && (len(got) != 1 || got[0].Len() != 3) {
+			t.Errorf("byte %d: rows went missing without an error", at)
 		}
 	}
 }

@@ -41,6 +41,8 @@ func (s *session) Guard(ctx context.Context, sql string, tables []string) error 
 	switch err := json.Unmarshal(encoded, &parsed); {
 	case err != nil:
 		return fmt.Errorf("the statement cannot be checked: %w; simplify it", err)
+	case parsed.ErrorType == "not implemented" && strings.Contains(fold(sql), "pivot"):
+		return fmt.Errorf("%w; a PIVOT must list its values with IN", query.ErrNotSelect)
 	case parsed.ErrorType == "not implemented":
 		return query.ErrNotSelect
 	case parsed.ErrorType != "":

@@ -55,6 +55,7 @@ func TestQuery(t *testing.T) {
 			"PIVOT payroll ON pay IN ('x')":                notOurs,
 			"WITH payroll AS (SELECT 1) FROM main.payroll": notOurs,
 			"WITH RECURSIVE payroll AS (FROM payroll UNION SELECT '') SELECT 1": notOurs,
+			"PIVOT servers ON name":          "list its values",
 			"FROM (SHOW ALL TABLES)":         readOnly,
 			"ATTACH '{new}'":                 readOnly,
 			"EXPORT DATABASE '{new}'":        readOnly,

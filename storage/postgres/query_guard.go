@@ -18,26 +18,30 @@ import (
 // they depend on the clock, the time zone, the locale or chance.
 const harmless = `^(now|(clock|statement|transaction)_timestamp|timeofday|age|extract|overlaps|in_range|timezone|generate_series|random|random_normal|gen_random_uuid` +
 	`|(date|time|timetz|timestamp|timestamptz|interval)(_\w+)?|make_timestamptz|to_(char|date|number|timestamp|jsonb?|tsvector|tsquery)|(plain|phrase|websearch_)to_tsquery` +
-	`|concat|concat_ws|format|length|quote_literal|quote_nullable|convert(_from|_to)?|money|numeric|pg_typeof|pg_column_size` +
+	`|concat|concat_ws|format|length|quote_literal|quote_nullable|convert(_from|_to)?|money|numeric|xml|xml_is_well_formed|pg_typeof|pg_column_size` +
 	`|array_to_(string|json)|row_to_json|jsonb?_\w+|anytextcat|textanycat|ts_match_\w+|version|bernoulli|system)$`
 
-// firstRefusedSQL finds what a view uses that a query may not. Its stored tree names every relation and function,
+// firstRefusedSQL finds what a view uses that a query may not. Its stored tree names every relation, function and type,
 // built-in ones too; pg_depend adds the operators and types that others have defined, which can run their code.
 const firstRefusedSQL = `
 WITH rule AS (SELECT oid, ev_class, ev_action::text AS tree FROM pg_catalog.pg_rewrite WHERE ev_class = $1::text::regclass),
 used AS (
-    SELECT part[1] AS field, part[2]::oid AS id
-    FROM rule, regexp_matches(tree, ':(relid|\w*funcid|\w+fnoid|tsmhandler|\w+RangeFunc) (\d+)', 'g') AS part
+    SELECT DISTINCT CASE WHEN part[1] = 'relid' THEN 'table' WHEN part[1] ~ 'type' THEN 'type' ELSE 'function' END AS kind, id::oid
+    FROM rule, regexp_matches(tree, ':(relid|\w*funcid|\w+fnoid|tsmhandler|\w+RangeFunc|\w*type(?:s|id)?) (?:\(o )?(\d+(?: \d+)*)', 'g') AS part,
+        unnest(string_to_array(part[2], ' ')) AS id
 ),
 own AS (
     SELECT c.oid, c.reltype FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
     WHERE n.nspname = current_schema() AND c.relname = ANY ($2::text[])
 )
-SELECT 'table', id::regclass::text FROM used, rule
-WHERE field = 'relid' AND id NOT IN (0, ev_class) AND id NOT IN (SELECT oid FROM own)
+SELECT kind, id::regclass::text FROM used, rule
+WHERE kind = 'table' AND id NOT IN (0, ev_class) AND id NOT IN (SELECT oid FROM own)
 UNION ALL
-SELECT 'function', proname::text FROM used JOIN pg_catalog.pg_proc p ON p.oid = id
-WHERE field <> 'relid' AND NOT (id < 16384 AND pronamespace = 'pg_catalog'::regnamespace AND (provolatile = 'i' AND proname !~ '^pg_(?!size_|lsn)' OR proname ~ $3))
+SELECT kind, proname::text FROM used JOIN pg_catalog.pg_proc p ON p.oid = id
+WHERE kind = 'function' AND NOT (id < 16384 AND pronamespace = 'pg_catalog'::regnamespace AND (provolatile = 'i' AND proname !~ '^pg_(?!size_|lsn)' OR proname ~ $3))
+UNION ALL
+SELECT kind, typname::text FROM used JOIN pg_catalog.pg_type t ON t.oid = id -- these print names from the catalogs
+WHERE kind = 'type' AND typname ~ '^_?(reg|aclitem|pg_(?!lsn))' AND typnamespace = 'pg_catalog'::regnamespace
 UNION ALL
 SELECT 'the use of', pg_catalog.pg_describe_object(refclassid, refobjid, 0) FROM pg_catalog.pg_depend, rule
 WHERE classid = 'pg_catalog.pg_rewrite'::regclass AND objid = rule.oid AND refobjid >= 16384 AND refobjid <> ev_class

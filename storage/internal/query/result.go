@@ -29,7 +29,6 @@ type Result struct {
 	silence *time.Timer
 	columns []schemas.Column
 	numbers []int
-	rows    int
 	started bool
 }
 
@@ -46,9 +45,6 @@ func (r *Result) Start(columns []schemas.Column) {
 
 // EndRow completes a row.
 func (r *Result) EndRow() error {
-	if r.rows++; r.rows%16 != 0 {
-		return nil
-	}
 	size := (&rows.Batch{Vectors: r.Vectors}).Size()
 	if size < rows.BatchSize || !r.started && r.numbers != nil && size < lookAhead {
 		return nil
