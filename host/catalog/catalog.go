@@ -103,6 +103,16 @@ func startAll(ctx context.Context, commands []client.Command, options Options) [
 	return plugins
 }
 
+// Down says why each plugin that loaded, and is not running now, is not.
+func (c *Catalog) Down() (problems []string) {
+	for _, p := range c.plugins {
+		if err := p.Down(); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	return problems
+}
+
 // Close ends the plugins.
 func (c *Catalog) Close() {
 	var group sync.WaitGroup

@@ -35,6 +35,7 @@ type attempt struct {
 
 	// sift judges a batch. For a small run it is first called when the run commits.
 	sift     func(*rows.Batch) (watermark.Sifted, error)
+	overflow func(context.Context) error // if set, stands in for spill
 	held     []*rows.Batch
 	heldSize int
 	rowsRead int64
@@ -57,20 +58,24 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	if !a.Kind.Watermarked() {
 		request.DeadlineMs = snapshotTimeouts * request.TimeoutMs
 	}
+	overflow := a.spill
+	if a.overflow != nil {
+		overflow = a.overflow
+	}
 	a.group.expect()
 	defer a.group.arrive()
 	trailer, err := a.Source.Collect(ctx, request, func(stream []byte) error {
 		batches, err := rows.Decode(a.Declaration, a.stream.Database, stream)
 		for _, b := range batches {
 			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > smallRun {
-				if err := a.spill(ctx); err != nil {
+				if err := overflow(ctx); err != nil {
 					return err
 				}
 			}
 			a.held, a.heldSize, a.rowsRead = append(a.held, b), a.heldSize+b.Size(), a.rowsRead+int64(b.Len())
 			a.received.Add(int64(b.Len()))
 			if a.heldSize > smallRun || a.tx != nil && a.heldSize >= rows.BatchSize/2 {
-				if err := a.spill(ctx); err != nil {
+				if err := overflow(ctx); err != nil {
 					return err
 				}
 			}

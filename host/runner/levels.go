@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/tidemark/tidemark/host/supervisor"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/protocol"
 	"github.com/tidemark/tidemark/schemas/rows"
@@ -48,10 +49,29 @@ type sample struct {
 	*attempt
 	trailer *protocol.Trailer
 	done    chan Result
-	sent    bool // a commit was tried, and may have gone through
+	charged int64   // to the buffer
+	unsure  *ending // of a commit that was cut short, and may have gone through
+
+	// A large run that finds the store down has that error here. It is lost if it cannot wait whole.
+	stalled error
+	lost    bool
 }
 
-func (s *sample) size() int64 { return int64(s.heldSize) + sampleOverhead }
+// charge has the buffer count the rows that the run holds now, if they fit or it must.
+func (s *sample) charge(must bool) bool {
+	more := int64(s.heldSize) + sampleOverhead - s.charged
+	if s.outage.buffered.Add(more) > s.options.BufferSize && !must {
+		s.outage.buffered.Add(-more)
+		return false
+	}
+	s.charged += more
+	return true
+}
+
+func (s *sample) refund() {
+	s.outage.buffered.Add(-s.charged)
+	s.charged = 0
+}
 
 func (b *backlog) waitingRows() (n int64) {
 	for _, s := range b.waiting {
@@ -85,8 +105,11 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 		}
 		return large.sift(b)
 	}
+	run.overflow = run.spillOrHold
+	// A level is true of the moment at which it is read, which may be long after the run was due.
+	turn := supervisor.OnTurn(ctx, func() { run.at, run.started = c.now(), time.Now() })
 	var err error
-	if run.trailer, err = run.collect(ctx, request); err != nil || large != nil {
+	if run.trailer, err = run.collect(turn, request); err != nil || run.lost || run.tx != nil {
 		defer s.release()
 		return run.finishLarge(ctx, large, err)
 	}
@@ -108,17 +131,35 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 	}
 }
 
+// spillOrHold writes a large run's rows, or keeps them in the buffer while the store is down.
+// A run that is lost is still read to its end, so that the count of what was dropped is true.
+func (s *sample) spillOrHold(ctx context.Context) error {
+	if s.stalled == nil {
+		err := s.spill(ctx)
+		if !errors.Is(err, storage.ErrUnavailable) || !s.scheduled() {
+			return err
+		}
+		s.stalled, s.lost = err, s.tx != nil
+		s.closeTx()
+	}
+	if s.lost = s.lost || !s.charge(false); s.lost {
+		s.held, s.heldSize = nil, 0
+		s.refund()
+	}
+	return nil
+}
+
 // enqueue adds the run to its stream's backlog. Drain says that no other call is committing that.
 func (s *sample) enqueue() (queued, drain bool) {
 	stream := s.stream
 	stream.mu.Lock()
 	defer stream.mu.Unlock()
 	// A stream's only waiting run is always kept: a full buffer must not stop streams that can commit.
-	if s.outage.buffered.Load()+s.size() > s.options.BufferSize && len(stream.waiting) > 0 {
+	if !s.charge(len(stream.waiting) == 0) {
+		s.refund()
 		stream.dropped += s.rowsRead
 		return false, false
 	}
-	s.outage.buffered.Add(s.size())
 	stream.waiting, stream.state = append(stream.waiting, s), s.trailer.State
 	drain, stream.draining = !stream.draining, true
 	return true, drain
@@ -150,7 +191,7 @@ func (c *call) drain(ctx context.Context, stream *stream) {
 		stream.mu.Lock()
 		stream.waiting[0], stream.waiting = nil, stream.waiting[1:]
 		stream.mu.Unlock()
-		c.outage.buffered.Add(-s.size())
+		s.refund()
 		if err != nil {
 			result = s.drop(ctx, err)
 		}
@@ -158,12 +199,12 @@ func (c *call) drain(ctx context.Context, stream *stream) {
 	}
 }
 
-// drop fails a run whose rows cannot be stored. The next run starts from the stored state again.
+// drop fails a run whose rows cannot be stored.
 func (s *sample) drop(ctx context.Context, err error) Result {
 	s.stream.mu.Lock()
 	if errors.Is(err, storage.ErrUnavailable) {
 		s.stream.dropped += s.rowsRead
-	} else {
+	} else { // the next run starts from the stored state again
 		s.stream.stateRule = nil
 	}
 	s.stream.mu.Unlock()
@@ -227,7 +268,10 @@ func (s *sample) commitSmall(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if s.sent && l.from.Committed.Equal(s.at) { // the store went down after the commit, and before its answer
+	if s.unsure != nil && l.from.Version > s.unsure.checkpoint.Version && l.from.Committed.Equal(s.at) { // only the answer was lost
+		s.stream.mu.Lock()
+		s.stream.dropped -= s.unsure.dropped
+		s.stream.mu.Unlock()
 		run := s.logLine(nil, nil)
 		run.RowsStored = run.RowsRead
 		return s.conclude(run, true), nil
@@ -236,23 +280,29 @@ func (s *sample) commitSmall(ctx context.Context) (Result, error) {
 	return s.commitOn(ctx, l)
 }
 
-// prepareLarge refuses while older runs wait: counters commit in order, and a large run cannot wait.
+// prepareLarge refuses while older runs wait, since counters commit in order.
 func (s *sample) prepareLarge(ctx context.Context) (*levelCommit, error) {
 	s.stream.mu.Lock()
 	behind := len(s.stream.waiting) > 0
 	s.stream.mu.Unlock()
 	if behind {
-		return nil, fmt.Errorf("%w, and this run is too large to wait for it", storage.ErrUnavailable)
+		return nil, fmt.Errorf("%w, and earlier runs still wait for it", storage.ErrUnavailable)
 	}
 	return s.prepare(ctx)
 }
 
 func (s *sample) finishLarge(ctx context.Context, l *levelCommit, err error) Result {
 	defer s.closeTx()
-	var result Result
-	if err == nil {
-		result, err = s.commitOn(ctx, l)
+	defer s.refund()
+	switch {
+	case err != nil && !errors.Is(err, storage.ErrUnavailable):
+		return s.fail(ctx, err) // the state stands, so the next run still needs no store
+	case err != nil:
+		return s.drop(ctx, err)
+	case s.lost:
+		return s.drop(ctx, fmt.Errorf("%w; this run's rows could not wait for it, and were dropped", s.stalled))
 	}
+	result, err := s.commitOn(ctx, l)
 	if err != nil {
 		return s.drop(ctx, err)
 	}
@@ -281,7 +331,10 @@ func (s *sample) commitOn(ctx context.Context, l *levelCommit) (Result, error) {
 		end.notes = append([]string{fmt.Sprintf("%d rows of other runs were dropped while the store was down", end.dropped)}, end.notes...)
 	}
 	result, err := s.commit(ctx, last, end)
-	if s.sent = errors.Is(err, storage.ErrUnavailable) || s.sent; err != nil {
+	if err != nil {
+		if errors.Is(err, storage.ErrUnavailable) || ctx.Err() != nil {
+			s.unsure = &end
+		}
 		return result, err
 	}
 	end.checkpoint.Version++

@@ -32,7 +32,7 @@ func Run(ctx context.Context, tasks []Task) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	var wake time.Duration
-	for {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return

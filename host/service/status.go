@@ -23,7 +23,7 @@ type Status struct {
 	StoreSize int64  `json:"store_size_bytes"`
 	// Running says that a host answered. Otherwise the streams are as the store last saw them.
 	Running bool `json:"running"`
-	// Problems are those that belong to no stream: a plugin that did not load, or the store.
+	// Problems are those that belong to no stream: a plugin that did not load or is down, or the store.
 	Problems []string       `json:"problems"`
 	Streams  []StreamStatus `json:"streams"`
 }
@@ -74,6 +74,7 @@ func (h *Host) Status(ctx context.Context, _ struct{}) (Status, error) {
 	for _, fault := range c.Broken {
 		status.Problems = append(status.Problems, fault.Error())
 	}
+	status.Problems = append(status.Problems, c.Down()...)
 	stored, size, err := h.storedStatus(ctx, status.Running)
 	if err != nil && !status.Running {
 		return Status{}, err
@@ -152,7 +153,7 @@ func streamsOf(job *runner.Job, tags []string, stored []storage.Status, latest [
 			stream.Status, stream.Failing, stream.Message, stream.LastRun = result.Status, result.Failed, result.Message, result.At
 			stream.RowsRead, stream.RowsStored = result.RowsRead, result.RowsStored
 		}
-		if !result.Recorded {
+		if !result.Recorded || stored == nil { // a store that hangs has not failed the run yet
 			stream.RowsWaiting = result.RowsWaiting
 		}
 		stream.RowsDropped += result.RowsDropped

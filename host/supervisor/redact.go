@@ -2,8 +2,10 @@ package supervisor
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,36 +14,86 @@ import (
 	"sync"
 
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/protocol"
 )
 
 // Redactor takes passwords out of what plugins say, whoever wrote the plugin. The zero value is ready.
 type Redactor struct {
 	mu       sync.Mutex
-	secrets  []string
+	secrets  map[string]bool
 	replacer *strings.Replacer
 }
 
-var passwordPatterns = []*regexp.Regexp{
-	regexp.MustCompile(`^[^:]+://[^:/@]*:(.*)@`),
-	regexp.MustCompile(`^[^:]+://[^:/@]*:([^@]*)@`),
-	regexp.MustCompile(`(?i)(?:password|pwd)\s*=\s*(?:'([^']*)'|"([^"]*)"|\{([^}]*)\}|([^;&\s]*))`),
-}
+// A connection string has several dialects, which end a password differently. Each reading is masked.
+var passwordPatterns = func() (patterns []*regexp.Regexp) {
+	for _, value := range []string{`'((?:[^'\\]|\\.)*)'`, `"((?:[^"]|"")*)"`, `\{((?:[^}]|\}\})*)\}`, `([^;]*)`, `([^&]*)`, `(\S*)`} {
+		patterns = append(patterns, regexp.MustCompile(`(?i)(?:password|pwd)\s*=\s*`+value))
+	}
+	return append(patterns, regexp.MustCompile(`^[^:]+://[^:/]*:(.*)@`), regexp.MustCompile(`^[^:]+://[^:/]*:([^@]*)@`))
+}()
+
+var (
+	unquote    = strings.NewReplacer(`\'`, `'`, `\\`, `\`, `""`, `"`, `}}`, `}`)
+	secretName = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)$`)
+)
 
 // Add learns a server's password, and any in its URL, in each spelling that a log might give them.
 func (r *Redactor) Add(serverURL, password string) {
-	found := []string{password}
+	r.learn(password)
 	for _, pattern := range passwordPatterns {
 		for _, match := range pattern.FindAllStringSubmatch(serverURL, -1) {
-			decoded, _ := url.PathUnescape(strings.Join(match[1:], ""))
-			found = append(found, strings.Join(match[1:], ""), decoded)
+			inPath, _ := url.PathUnescape(match[1]) // empty unless it is escaped so
+			inQuery, _ := url.QueryUnescape(match[1])
+			r.learn(match[1], strings.TrimSpace(match[1]), inPath, inQuery, unquote.Replace(match[1]))
 		}
 	}
+}
+
+// addServer also learns the options whose names say that they are secret.
+func (r *Redactor) addServer(server *protocol.ConfigureRequest) {
+	r.Add(server.Url, server.Secret)
+	for _, encoded := range append(slices.Collect(maps.Values(server.CollectorOptionsJson)), server.OptionsJson) {
+		var options map[string]any
+		_ = json.Unmarshal([]byte(encoded), &options) // empty for none
+		for name, value := range options {
+			if text, ok := value.(string); ok {
+				r.addSetting(name, text)
+			}
+		}
+	}
+}
+
+func (r *Redactor) addEnv(env []string) {
+	for _, setting := range env {
+		name, value, _ := strings.Cut(setting, "=")
+		r.addSetting(name, value)
+	}
+}
+
+func (r *Redactor) addSetting(name, value string) {
+	if r.Add(value, ""); secretName.MatchString(name) {
+		r.learn(value)
+	}
+}
+
+func (r *Redactor) learn(secrets ...string) {
+	const shortest = 3 // masking a letter or two would garble every message and hide nothing
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, secret := range found {
-		const shortest = 3 // masking a letter or two would garble every message and hide nothing
-		if quoted := strconv.Quote(secret); len(secret) >= shortest && !slices.Contains(r.secrets, secret) {
-			r.secrets, r.replacer = append(r.secrets, secret, quoted[1:len(quoted)-1], url.QueryEscape(secret)), nil
+	if r.secrets == nil {
+		r.secrets = map[string]bool{}
+	}
+	for _, secret := range secrets {
+		if len(secret) < shortest {
+			continue
+		}
+		quoted := strconv.Quote(secret)
+		inJSON, _ := json.Marshal(secret) // any string can be
+		for _, spelling := range []string{secret, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]),
+			url.QueryEscape(secret), url.PathEscape(secret), url.UserPassword("", secret).String()[1:]} {
+			if !r.secrets[spelling] {
+				r.secrets[spelling], r.replacer = true, nil
+			}
 		}
 	}
 }
@@ -51,9 +103,8 @@ func (r *Redactor) Text(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.replacer == nil {
-		slices.SortFunc(r.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 		var pairs []string
-		for _, secret := range r.secrets {
+		for _, secret := range slices.SortedFunc(maps.Keys(r.secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 			pairs = append(pairs, secret, "*****")
 		}
 		r.replacer = strings.NewReplacer(pairs...)
@@ -61,7 +112,7 @@ func (r *Redactor) Text(text string) string {
 	return r.replacer.Replace(text)
 }
 
-// Error masks an error's text and keeps its class.
+// Error masks an error's text and keeps its class, and what [errors.Is] finds in it.
 func (r *Redactor) Error(err error) error {
 	if err == nil {
 		return nil
@@ -70,8 +121,17 @@ func (r *Redactor) Error(err error) error {
 	if masked == err.Error() {
 		return err
 	}
-	return &schemas.Error{Class: schemas.ClassOf(err), Optional: !schemas.IsFailure(err), Err: errors.New(masked)}
+	return &schemas.Error{Class: schemas.ClassOf(err), Optional: !schemas.IsFailure(err), Err: maskedError{masked, err}}
 }
+
+// maskedError has no Unwrap, which would hand the password out again.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string        { return e.text }
+func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
 
 // Writer masks what is written to w. Each write must be a whole line.
 func (r *Redactor) Writer(w io.Writer) io.Writer { return redactingWriter{r, w} }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -20,26 +21,6 @@ const (
 	probeLife, shortProbeLife = 5 * time.Minute, 500 * time.Millisecond
 )
 
-// Slots caps the runs, and so the connections, of all plugins on one server.
-type Slots struct {
-	all    chan struct{}
-	fanOut chan struct{} // runs that fan out get half, so that 200 databases starve no other collector
-}
-
-// NewSlots makes the slots of one server.
-func NewSlots(n int) *Slots {
-	return &Slots{all: make(chan struct{}, n), fanOut: make(chan struct{}, max(n/2, 1))}
-}
-
-func take(ctx context.Context, slots chan struct{}) error {
-	select {
-	case slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
 // Source is one server as one plugin sees it. It backs off while the server is down.
 type Source struct {
 	Plugin *Plugin
@@ -52,43 +33,54 @@ type Source struct {
 	configureMu sync.Mutex
 	configured  *client.Plugin
 
-	probeMu sync.Mutex // makes runs that start together share one probe
-	mu      sync.Mutex
-	probed  *protocol.ProbeResponse
-	down    error
-	at      time.Time // of probed or down
-	backOff time.Duration
+	probeMu  sync.Mutex // makes runs that start together share one probe
+	mu       sync.Mutex
+	probed   *protocol.ProbeResponse
+	probedAt time.Time
+	// Only a probe can say that the server is down. A run speaks for its own collector.
+	down      backOff
+	unreached map[string]backOff
 }
 
-// process is a running plugin that knows the server.
-func (s *Source) process(ctx context.Context) (*client.Plugin, error) {
-	process, err := s.Plugin.process(ctx)
-	if err != nil {
-		return nil, err
+// turn waits for a slot, and for a running plugin that knows the server.
+func (s *Source) turn(ctx context.Context, fansOut bool) (process *client.Plugin, release func(), err error) {
+	if release, err = s.Slots.take(ctx, s.Plugin.Name, fansOut); err != nil {
+		return nil, nil, err
 	}
+	if process, err = s.Plugin.process(ctx); err == nil {
+		err = s.configure(ctx, process)
+	}
+	if err != nil {
+		release()
+		return nil, nil, err
+	}
+	return process, release, nil
+}
+
+func (s *Source) configure(ctx context.Context, process *client.Plugin) (err error) {
 	s.configureMu.Lock()
 	defer s.configureMu.Unlock()
 	if s.configured == process {
-		return process, nil
+		return nil
 	}
 	request := proto.CloneOf(s.Server)
 	if request.Secret, err = s.Password(); err != nil {
-		return nil, err
+		return err
 	}
-	s.Plugin.redactor.Add(request.Url, request.Secret)
+	s.Plugin.redactor.addServer(request)
 	ctx, cancel := context.WithTimeoutCause(ctx, ProbeTimeout, errNoAnswer)
 	defer cancel()
 	if err := process.Configure(ctx, request); err != nil {
-		return nil, s.failed(process, err)
+		return s.failed(process, err)
 	}
 	s.configured = process
-	return process, nil
+	return nil
 }
 
 var errNoAnswer = schemas.Errorf(schemas.Unreachable, "%w within %s; check that the server is up and can be reached", client.ErrSilent, ProbeTimeout)
 
 func (s *Source) failed(process *client.Plugin, err error) error {
-	if errors.Is(err, client.ErrSilent) {
+	if errors.Is(err, client.ErrSilent) || errors.Is(err, client.ErrLost) {
 		s.Plugin.suspect(process)
 	}
 	return s.Plugin.redactor.Error(err)
@@ -96,14 +88,11 @@ func (s *Source) failed(process *client.Plugin, err error) error {
 
 // Probe asks the plugin about the server now. A thorough probe also tests permissions.
 func (s *Source) Probe(ctx context.Context, thorough bool) (*protocol.ProbeResponse, error) {
-	if err := take(ctx, s.Slots.all); err != nil {
-		return nil, err
-	}
-	defer func() { <-s.Slots.all }()
-	process, err := s.process(ctx)
+	process, release, err := s.turn(ctx, false)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
 	timeout := ProbeTimeout
 	if thorough {
 		timeout *= 3
@@ -117,6 +106,7 @@ func (s *Source) Probe(ctx context.Context, thorough bool) (*protocol.ProbeRespo
 	if err != nil {
 		return nil, s.failed(process, err)
 	}
+	response.Version, response.Edition = s.Plugin.redactor.Text(response.Version), s.Plugin.redactor.Text(response.Edition)
 	for _, plan := range response.Plans {
 		if plan.GetError() != nil {
 			plan.Error.Message = s.Plugin.redactor.Text(plan.Error.Message)
@@ -138,7 +128,7 @@ func (s *Source) Survey(ctx context.Context, collector string, notBefore time.Ti
 	}
 	response, err := s.Probe(ctx, false)
 	if ctx.Err() == nil {
-		s.note(response, err)
+		s.noteProbe(response, err)
 	}
 	return response, err
 }
@@ -146,63 +136,63 @@ func (s *Source) Survey(ctx context.Context, collector string, notBefore time.Ti
 func (s *Source) recent(collector string, notBefore time.Time) (*protocol.ProbeResponse, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if err := cmp.Or(s.down.holding(notBefore), s.unreached[collector].holding(notBefore)); err != nil {
+		return nil, err
+	}
 	life := probeLife
-	if plan := s.probed.GetPlans()[collector]; s.down != nil {
-		life = s.backOff
-	} else if plan.GetFansOut() || schemas.IsFailure(plan.GetError().Err()) {
+	if plan := s.probed.GetPlans()[collector]; plan.GetFansOut() || schemas.IsFailure(plan.GetError().Err()) {
 		life = shortProbeLife
 	}
-	if s.at.Before(notBefore) || time.Since(s.at) >= life {
+	if s.probedAt.Before(notBefore) || time.Since(s.probedAt) >= life {
 		return nil, nil
 	}
-	return s.probed, s.down
+	return s.probed, nil
 }
 
-func (s *Source) note(response *protocol.ProbeResponse, err error) {
+func (s *Source) noteProbe(response *protocol.ProbeResponse, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
-	case err == nil:
-	case schemas.ClassOf(err) == schemas.Internal: // the plugin's fault, and it has its own back-off
-		s.backOff = shortProbeLife
-	case s.down == nil || time.Since(s.at) >= s.backOff: // runs that fail together count once
-		s.backOff = min(max(2*s.backOff, shortProbeLife), maxBackOff)
+	switch schemas.ClassOf(err) {
+	case schemas.OK:
+		s.down = backOff{}
+	case schemas.Internal: // the plugin's fault, and it has its own back-off
+		s.down = backOff{}.after(err)
+	default:
+		s.down = s.down.after(err)
 	}
-	s.probed, s.down, s.at = response, err, time.Now()
+	s.probed, s.probedAt = response, time.Now()
+}
+
+func (s *Source) noteRun(collector string, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if schemas.ClassOf(err) != schemas.Unreachable {
+		delete(s.unreached, collector)
+		return
+	}
+	if s.unreached == nil {
+		s.unreached = map[string]backOff{}
+	}
+	s.unreached[collector], s.probed = s.unreached[collector].after(err), nil
 }
 
 // Collect makes one run when the server has a slot free. Its timeout starts then.
 func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
-	if request.Database != "" {
-		if err := take(ctx, s.Slots.fanOut); err != nil {
-			return nil, err
-		}
-		defer func() { <-s.Slots.fanOut }()
-	}
-	if err := take(ctx, s.Slots.all); err != nil {
-		return nil, err
-	}
-	defer func() { <-s.Slots.all }()
-	process, err := s.process(ctx)
+	process, release, err := s.turn(ctx, request.Database != "")
 	if err != nil {
 		return nil, err
+	}
+	defer release()
+	if begin, ok := ctx.Value(turnKey{}).(func()); ok {
+		begin()
 	}
 	request.Handle = s.Server.Handle
 	trailer, err := process.Collect(ctx, request, onBatch)
-	if err != nil {
-		err = s.failed(process, err)
-		if schemas.ClassOf(err) == schemas.Unreachable && request.Database == "" {
-			s.note(nil, err)
-		}
-		return nil, err
+	if err = s.failed(process, err); request.Database == "" {
+		s.noteRun(request.Collector, err)
 	}
-	for i, warning := range trailer.Warnings {
+	for i, warning := range trailer.GetWarnings() {
 		trailer.Warnings[i] = s.Plugin.redactor.Text(warning)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.down == nil {
-		s.backOff = 0
-	}
-	return trailer, nil
+	return trailer, err
 }

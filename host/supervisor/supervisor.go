@@ -16,10 +16,9 @@ import (
 )
 
 const (
-	firstRestart = 250 * time.Millisecond
-	maxBackOff   = 30 * time.Second
+	firstRestart, latestRestart = 250 * time.Millisecond, 30 * time.Second
 	// A plugin that has run this long starts again from the shortest back-off.
-	steadyAfter = time.Minute
+	steadyAfter = 10 * time.Second
 	// A run waits for a restart that is this near, and fails rather than wait for a later one.
 	restartPatience = 2 * time.Second
 	pingTimeout     = 3 * time.Second
@@ -49,8 +48,11 @@ type Plugin struct {
 
 // Start starts a plugin. Changed is called when a restart finds that it offers something else, as after an upgrade.
 func Start(ctx context.Context, command client.Command, redactor *Redactor, changed func()) *Plugin {
+	redactor.addEnv(command.Env)
+	command.Mask = redactor.Text
 	p := &Plugin{Name: command.Name, command: command, log: command.Log, redactor: redactor, changed: changed, done: make(chan struct{}), retried: make(chan struct{})}
 	p.Loaded, p.LoadErr = client.Start(ctx, command)
+	p.LoadErr = redactor.Error(p.LoadErr)
 	p.current, p.down = p.Loaded, p.LoadErr
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go p.supervise(ctx)
@@ -60,7 +62,7 @@ func Start(ctx context.Context, command client.Command, redactor *Redactor, chan
 func (p *Plugin) supervise(ctx context.Context) {
 	defer close(p.done)
 	process, err := p.Loaded, p.LoadErr
-	for delay := firstRestart; ; delay = min(2*delay, maxBackOff) {
+	for delay := firstRestart; ; delay = min(2*delay, latestRestart) {
 		if started := time.Now(); process != nil {
 			select {
 			case <-process.Exited():
@@ -73,6 +75,9 @@ func (p *Plugin) supervise(ctx context.Context) {
 			}
 			err = errors.New("it " + process.Ending())
 			process.Close()
+		}
+		if ctx.Err() != nil {
+			return
 		}
 		if err = p.redactor.Error(err); p.Loaded != nil {
 			p.log.Error("plugin is down", "plugin", p.Name, "error", err, "restart_in", delay)
@@ -100,10 +105,24 @@ func (p *Plugin) restart(ctx context.Context) (*client.Plugin, error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.current, p.down, p.retryAt = process, err, time.Now().Add(maxBackOff)
+	p.current, p.down, p.retryAt = process, p.redactor.Error(err), time.Now().Add(latestRestart)
 	close(p.retried)
 	p.retried = make(chan struct{})
 	return process, err
+}
+
+// Down says why a plugin that loaded is not running now, or is nil.
+func (p *Plugin) Down() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Loaded == nil || p.current != nil {
+		return nil
+	}
+	return p.downError(p.down)
+}
+
+func (p *Plugin) downError(cause error) error {
+	return fmt.Errorf("plugin %q is down: %w", p.Name, cause)
 }
 
 // process is the running process, after a restart if that is near.
@@ -118,8 +137,8 @@ func (p *Plugin) process(ctx context.Context) (*client.Plugin, error) {
 			default:
 				return process, nil
 			}
-		} else if time.Until(retryAt) > restartPatience {
-			return nil, fmt.Errorf("plugin %q is down: %w", p.Name, down)
+		} else if time.Until(retryAt).Abs() > restartPatience { // a start that is that late hangs
+			return nil, p.downError(down)
 		}
 		select {
 		case <-retried:
@@ -132,7 +151,7 @@ func (p *Plugin) process(ctx context.Context) (*client.Plugin, error) {
 	}
 }
 
-// suspect is called after a timeout. A slow server causes most; a process that does not answer a ping is ended.
+// suspect is called after a timeout or a lost call. A slow server causes most; a process that does not answer a ping is ended.
 func (p *Plugin) suspect(process *client.Plugin) {
 	if !p.pinging.CompareAndSwap(false, true) {
 		return

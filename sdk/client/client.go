@@ -39,6 +39,8 @@ type Command struct {
 	Files []*protocol.File
 	// Log takes the plugin's output. Nil discards it.
 	Log hclog.Logger
+	// Mask, if set, takes secrets out of that output before it is quoted or cut, which would disguise them.
+	Mask func(string) string
 }
 
 // Plugin is a running plugin process.
@@ -65,6 +67,12 @@ func Start(ctx context.Context, command Command) (*Plugin, error) {
 	if log == nil {
 		log = hclog.NewNullLogger()
 	}
+	if command.Mask == nil {
+		command.Mask = func(text string) string { return text }
+	}
+	var sockets string
+	// The one connection needs no socket file once it is made, and a host that is killed cannot remove it later.
+	defer func() { _ = os.RemoveAll(sockets) }()
 	p := &Plugin{Name: command.Name, process: newProcess(command, log)}
 	p.client = plugin.NewClient(&plugin.ClientConfig{
 		HandshakeConfig:  plugin.HandshakeConfig{ProtocolVersion: protocol.Version, MagicCookieKey: protocol.CookieKey, MagicCookieValue: protocol.CookieValue},
@@ -78,7 +86,8 @@ func Start(ctx context.Context, command Command) (*Plugin, error) {
 		Stderr:           p.process.output(),
 		SyncStdout:       p.process.output(),
 		SyncStderr:       p.process.output(),
-		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, _ string) (runner.Runner, error) {
+		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {
+			sockets = dir
 			return p.process, p.process.prepare(handshake.Env)
 		},
 		GRPCDialOptions: []grpc.DialOption{
@@ -140,7 +149,7 @@ func (p *Plugin) handshakeError(err error) error {
 	}
 	switch match := strayPattern.FindStringSubmatch(err.Error()); {
 	case match != nil:
-		return fmt.Errorf("it printed %.200q in place of the handshake; %s", match[1], fix)
+		return fmt.Errorf("it printed %.200q in place of the handshake; %s", p.process.command.Mask(match[1]), fix)
 	case strings.Contains(err.Error(), "timeout while waiting"):
 		return fmt.Errorf("it gave no handshake within %s; %s", StartTimeout, fix)
 	case strings.Contains(err.Error(), "Unrecognized remote") || strings.Contains(err.Error(), "exited before"):
@@ -148,6 +157,14 @@ func (p *Plugin) handshakeError(err error) error {
 	}
 	return fmt.Errorf("its handshake failed: %w; %s", err, fix)
 }
+
+// ErrLost is in the error of a call whose connection to the plugin has gone. It does not come back.
+var ErrLost = errors.New("the connection to the plugin is lost")
+
+type lostError string
+
+func (e lostError) Error() string      { return string(e) }
+func (lostError) Is(target error) bool { return target == ErrLost }
 
 // callError explains a call that failed as a call, and not with an error of the plugin's.
 func (p *Plugin) callError(ctx context.Context, err error) error {
@@ -159,7 +176,7 @@ func (p *Plugin) callError(ctx context.Context, err error) error {
 	case code == codes.ResourceExhausted:
 		return schemas.Errorf(schemas.Data, "plugin %q sent a message over %d MiB; send batches of about 1 MB", p.Name, protocol.MaxMessageSize>>20)
 	case code == codes.Unavailable:
-		return fmt.Errorf("plugin %q %s", p.Name, p.process.ending())
+		return lostError(fmt.Sprintf("plugin %q %s", p.Name, p.process.ending()))
 	}
 	return fmt.Errorf("plugin %q: %s", p.Name, status.Convert(err).Message())
 }

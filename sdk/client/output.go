@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -11,7 +12,8 @@ import (
 	"github.com/hashicorp/go-hclog"
 )
 
-const maxLine = 64 << 10
+// A long line is cut well before the end of what was read, where there may be half a secret.
+const maxLine, maxSecret = 64 << 10, 4 << 10
 
 // output takes one of the plugin's output streams and logs it line by line.
 func (p *process) output() io.Writer { return &lineWriter{process: p} }
@@ -19,13 +21,24 @@ func (p *process) output() io.Writer { return &lineWriter{process: p} }
 type lineWriter struct {
 	process *process
 	partial []byte
+	cut     bool // the rest of this line is left out
 }
 
 func (w *lineWriter) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if w.partial = append(w.partial, line...); line[len(line)-1] == '\n' || len(w.partial) > maxLine {
+		if !w.cut {
+			w.partial = append(w.partial, line...)
+		}
+		ended := line[len(line)-1] == '\n'
+		if !w.cut && len(w.partial) > maxLine+maxSecret {
+			masked := w.process.command.Mask(string(w.partial))
+			w.process.logLine(masked[:max(len(masked)-maxSecret, 0)] + "… (the line is cut)")
+			w.cut = true
+		} else if !w.cut && ended {
 			w.process.logLine(strings.TrimRight(string(w.partial), "\r\n"))
-			w.partial = w.partial[:0]
+		}
+		if ended {
+			w.partial, w.cut = w.partial[:0], false
 		}
 	}
 	return len(data), nil
@@ -34,8 +47,10 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 // logLine keeps the level and fields of a line in hclog's JSON. Any other line, such as a panic's, is a warning.
 func (p *process) logLine(line string) {
 	var entry map[string]any
+	decoder := json.NewDecoder(strings.NewReader(line))
+	decoder.UseNumber() // or an id would be logged as 1.2e+07
 	level, message, fields := hclog.Warn, line, []any{}
-	if json.Unmarshal([]byte(line), &entry) == nil && entry["@message"] != nil {
+	if decoder.Decode(&entry) == nil && !decoder.More() && entry["@message"] != nil {
 		message, _ = entry["@message"].(string)
 		name, _ := entry["@level"].(string)
 		if level = hclog.LevelFromString(name); level == hclog.NoLevel {
@@ -43,11 +58,11 @@ func (p *process) logLine(line string) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(entry)) {
 			if !strings.HasPrefix(key, "@") {
-				fields = append(fields, key, entry[key])
+				fields = append(fields, key, p.command.Mask(fmt.Sprint(entry[key])))
 			}
 		}
 	}
-	if strings.TrimSpace(message) == "" {
+	if message = p.command.Mask(message); strings.TrimSpace(message) == "" {
 		return
 	}
 	p.log.Log(level, message, fields...)

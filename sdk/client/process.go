@@ -56,7 +56,6 @@ func (p *process) prepare(handshakeEnv []string) (err error) {
 	}
 	p.cmd.Env = append(p.cmd.Env, protocol.LogLevelKey+"="+p.log.GetLevel().String())
 	p.cmd.Env = append(append(p.cmd.Env, p.command.Env...), handshakeEnv...)
-	tieToHost(p.cmd)
 
 	// With pipes of our own, Wait does not close them before the last output is read.
 	var stdout, stderr *os.File
@@ -79,7 +78,7 @@ func (p *process) Start(context.Context) error {
 		defer runtime.UnlockOSThread()
 		defer close(p.exited)
 		p.mu.Lock()
-		err := p.cmd.Start()
+		untie, err := startTied(p.cmd)
 		p.started = err == nil
 		p.mu.Unlock()
 		for _, end := range p.childEnds {
@@ -88,6 +87,7 @@ func (p *process) Start(context.Context) error {
 		if started <- err; err == nil {
 			_ = p.cmd.Wait() // ProcessState has the outcome
 			killGroup(p.cmd.Process)
+			untie()
 		}
 		time.AfterFunc(grace, func() { _, _ = p.stdout.Close(), p.stderr.Close() })
 	}()

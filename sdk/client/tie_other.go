@@ -7,7 +7,7 @@ import (
 	"os/exec"
 )
 
-// tieToHost has nothing to add here: a plugin ends when its stdin closes.
-func tieToHost(*exec.Cmd) {}
+// startTied has nothing to add here: a plugin ends when its stdin closes.
+func startTied(cmd *exec.Cmd) (untie func(), err error) { return func() {}, cmd.Start() }
 
 func killGroup(process *os.Process) { _ = process.Kill() }
