@@ -22,12 +22,14 @@ var (
 
 // readings respells a number as Go does, once for each decimal mark; "" where it cannot have that mark.
 func readings(text string) (point, comma string) {
-	whole, fraction, found := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-	if isDigits(whole) && !found {
+	// This only spares the usual spellings the patterns, which are slow.
+	switch whole, fraction, found := strings.Cut(strings.TrimPrefix(text, "-"), "."); {
+	case !isDigits(whole), found && !isDigits(fraction):
+	case !found:
 		return text, text
-	} else if isDigits(whole) && isDigits(fraction) && (len(fraction) != 3 || len(whole) > 3 || whole[0] == '0') {
+	case len(fraction) != 3, len(whole) > 3, whole[0] == '0':
 		return text, ""
-	} else if isDigits(whole) && isDigits(fraction) {
+	default:
 		return text, strings.Replace(text, ".", "", 1)
 	}
 	text = plainSigns.Replace(text)

@@ -31,4 +31,3 @@ func isControl(r rune) bool {
 	}
 	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
-
