@@ -56,6 +56,8 @@ type Env struct {
 	Spy *Spy
 	// Environ is added to the binary's environment.
 	Environ []string
+	// BufferSize, if set, limits the rows of [Env.Host] that wait for the store.
+	BufferSize int64
 
 	t     testing.TB
 	host  *service.Host
@@ -145,7 +147,7 @@ func (e *Env) Host() *service.Host {
 	var err error
 	e.host, err = service.New(service.Options{
 		ConfigFile: filepath.Join(e.Dir, "tidemark.yaml"), Bundle: client.Command{Path: e.self()},
-		LogOutput: &e.log, LogLevel: hclog.Debug, Runner: runner.Options{Now: e.now},
+		LogOutput: &e.log, LogLevel: hclog.Debug, Runner: runner.Options{Now: e.now, BufferSize: e.BufferSize},
 		OpenDuckDB: func(ctx context.Context, path string) (storage.Store, error) {
 			return e.Spy.Watch(parts.OpenDuckDB(ctx, path))
 		},
