@@ -18,4 +18,6 @@ watermark:
 query: |
   SELECT id, logged_at, logged_at_utc, user_name, action
   FROM audit_log
-  WHERE logged_at >= @since_local AND (logged_at_utc >= @since_utc OR logged_at_utc IS NULL)
+  WHERE logged_at >= @since_local
+    -- A row with no twin is read while it is recent in any zone, so that old ones are not read for ever.
+    AND (logged_at_utc >= @since_utc OR (logged_at_utc IS NULL AND logged_at >= @since_utc - interval '2 days'))

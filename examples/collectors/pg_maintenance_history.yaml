@@ -1,6 +1,6 @@
 # Events, per database: each database keeps its own mark, and the host fills database_name.
 name: pg_maintenance_history
-description: Each vacuum and analyze of a table. PostgreSQL itself remembers only the last.
+description: When each table was vacuumed and analyzed. PostgreSQL remembers only the last time, so each run sees at most one of each.
 engine: postgresql
 kind: events
 interval: 5m

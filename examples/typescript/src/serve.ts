@@ -37,9 +37,6 @@ export async function serve(handlers: Handlers): Promise<void> {
   const own = await generate([{ name: "commonName", value: "localhost" }], {
     keyType: "ec",
     algorithm: "sha256",
-    // A reconnect checks the dates again, perhaps years later or after the clock was set back.
-    notBeforeDate: new Date("2000-01-01"),
-    notAfterDate: new Date("2100-01-01"),
     extensions: [{ name: "subjectAltName", altNames: [{ type: 2, value: "localhost" }] }],
   });
   const keyPair = { private_key: Buffer.from(own.private), cert_chain: Buffer.from(own.cert) };
