@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// A run up to this size shares a commit. A larger one streams into a transaction of its own.
-	smallRun = 4 * rows.BatchSize
+	defaultSmallRun = 4 * rows.BatchSize
 
 	// A backlog that keeps arriving has a day to finish. A snapshot is stale long before.
 	backlogDeadline  = 24 * time.Hour
@@ -67,14 +66,14 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	trailer, err := a.Source.Collect(ctx, request, func(stream []byte) error {
 		batches, err := rows.Decode(a.Declaration, a.stream.Database, stream)
 		for _, b := range batches {
-			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > smallRun {
+			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > a.options.SmallRun {
 				if err := overflow(ctx); err != nil {
 					return err
 				}
 			}
 			a.held, a.heldSize, a.rowsRead = append(a.held, b), a.heldSize+b.Size(), a.rowsRead+int64(b.Len())
 			a.received.Add(int64(b.Len()))
-			if a.heldSize > smallRun || a.tx != nil && a.heldSize >= rows.BatchSize/2 {
+			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun/8 {
 				if err := overflow(ctx); err != nil {
 					return err
 				}

@@ -42,6 +42,8 @@ type Options struct {
 	Log hclog.Logger
 	// BufferSize is the most bytes of rows that wait for the store to come back.
 	BufferSize int64
+	// SmallRun is the most bytes of a run that shares a commit. A larger one streams into a transaction of its own.
+	SmallRun int
 	// Preview, if set, is shown every batch once its verdicts are final.
 	Preview func(job *Job, database string, batch watermark.Sifted)
 }
@@ -74,6 +76,9 @@ func New(store storage.Store, options Options) *Runner {
 	}
 	if options.BufferSize == 0 {
 		options.BufferSize = DefaultBufferSize
+	}
+	if options.SmallRun == 0 {
+		options.SmallRun = defaultSmallRun
 	}
 	return &Runner{store: store, options: options, group: newCommitter(store), large: make(chan struct{}, maxLargeRuns), streams: map[streamKey]*stream{}, siblings: map[streamKey][]*stream{}}
 }

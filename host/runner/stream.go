@@ -220,3 +220,17 @@ func (r *Runner) Latest() (results []Result) {
 	}
 	return results
 }
+
+// Remembered counts the rows whose hashes are in the cache.
+func (r *Runner) Remembered() (n int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, s := range r.streams {
+		s.mu.Lock()
+		if s.cache != nil {
+			n += len(s.cache.recent)
+		}
+		s.mu.Unlock()
+	}
+	return n
+}
