@@ -1,6 +1,7 @@
 package plugintest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -93,7 +94,7 @@ func (s *stream) interrupt(ctx context.Context) error {
 	if err := s.recover(ctx); err != nil {
 		return err
 	}
-	expired, err := s.checkDeadline(ctx, s.fastest/4)
+	expired, err := s.checkDeadline(ctx)
 	if err == nil && s.results[Cancel].Status != Failed {
 		err = s.recover(ctx)
 	}
@@ -118,7 +119,8 @@ func (s *stream) recover(ctx context.Context) error {
 }
 
 // checkDeadline reports whether a deadline ended a run. One late run could be a busy machine; two are a fault.
-func (s *stream) checkDeadline(ctx context.Context, deadline time.Duration) (expired bool, err error) {
+func (s *stream) checkDeadline(ctx context.Context) (expired bool, err error) {
+	deadline := min(cmp.Or(s.fastest, time.Second)/4, 50*time.Millisecond)
 	var late time.Duration
 	for range 2 {
 		if expired, late, err = s.outlast(ctx, deadline); err != nil || late < grace {

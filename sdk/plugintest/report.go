@@ -73,6 +73,9 @@ func (r Report) String() string {
 		} else if i == 0 || result.Collector != r[i-1].Collector {
 			fmt.Fprintf(&out, "collector %s\n", result.Collector)
 		}
+		if i > 0 && result.Status == NotRun && result.Detail == r[i-1].Detail {
+			result.Detail, _, _ = strings.Cut(result.Detail, "; ") // the advice has been given
+		}
 		out.WriteString(result.String())
 	}
 	fmt.Fprintf(&out, "%d passed, %d failed, %d not run\n", len(r.With(Passed)), len(r.With(Failed)), len(r.With(NotRun)))

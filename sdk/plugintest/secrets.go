@@ -109,7 +109,7 @@ func (s *secrets) Accept(name string, level hclog.Level, message string, fields 
 	}
 	masked := make([]any, len(fields))
 	for i, field := range fields {
-		masked[i] = s.mask(fmt.Sprint(field))
+		masked[i] = strings.ReplaceAll(s.mask(fmt.Sprint(field)), "\t", "    ") // hclog would escape a stack's tabs
 	}
 	s.log.Named(name).Log(level, s.mask(message), masked...)
 }

@@ -84,7 +84,7 @@ func (s *stream) firstRound(ctx context.Context) error {
 		return feedError{errors.New("the source was fed, and a first run returned no rows")}
 	}
 	if s.pass(Runs); s.fastest > grace { // spares the author a dozen slow runs before this failure
-		if _, err := s.checkDeadline(ctx, s.fastest/4); err != nil || s.results[Cancel].Status == Failed {
+		if _, err := s.checkDeadline(ctx); err != nil || s.results[Cancel].Status == Failed {
 			s.halted = earlierFailure
 			return err
 		}
@@ -213,7 +213,7 @@ func (s *stream) halt(ctx context.Context, err error) {
 	}
 	if errors.Is(err, client.ErrSilent) || errors.Is(err, errEndless) {
 		s.kit.kill()
-		_, _ = s.checkDeadline(ctx, time.Second) // a run that does not end may be deaf to its deadline too
+		_, _ = s.checkDeadline(ctx) // a run that does not end may be deaf to its deadline too
 	}
 }
 

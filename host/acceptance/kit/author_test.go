@@ -207,7 +207,7 @@ query: SELECT id, logged_at FROM audit WHERE logged_at `+filter)
 	wantText(t, report.String(), "passed   since is inclusive", "passed   no secret in logs")
 
 	wantFailure(t, env, []string{"plugin", "test", file("skips.yaml", "> @since")}, 1, `collector "audit" breaks the rule "since is inclusive"`)
-	wantFailure(t, env, []string{"plugin", "test", file("typo.yaml", ">= @sinse")}, 1, "FAILED   declaration", "typo.yaml:7")
+	wantFailure(t, env, []string{"plugin", "test", file("typo.yaml", ">= @from")}, 1, "FAILED   declaration", "typo.yaml:7")
 	wantFailure(t, env, []string{"plugin", "test", good, "--server=ap"}, 1, `did you mean "app"?`)
 }
 
