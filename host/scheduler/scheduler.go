@@ -44,8 +44,9 @@ func Run(ctx context.Context, tasks []Task) {
 			wake = now + time.Hour
 			for i, task := range tasks {
 				if due[i] <= now || retryAt[i] != 0 && retryAt[i] <= now {
+					interval := max(task.Interval, tick)
 					// Runs that were missed, as while the machine slept, are not made up.
-					due[i], retryAt[i] = now.Truncate(task.Interval)+task.Interval, 0
+					due[i], retryAt[i] = now.Truncate(interval)+interval, 0
 					calls.Go(func() {
 						if task.Run() && task.Interval > Retry {
 							select {

@@ -42,9 +42,10 @@ func (r *Redactor) Add(serverURL, password string) {
 	r.learn(password)
 	for _, pattern := range passwordPatterns {
 		for _, match := range pattern.FindAllStringSubmatch(serverURL, -1) {
-			inPath, _ := url.PathUnescape(match[1]) // empty unless it is escaped so
-			inQuery, _ := url.QueryUnescape(match[1])
-			r.learn(match[1], strings.TrimSpace(match[1]), inPath, inQuery, unquote.Replace(match[1]))
+			value := strings.TrimSpace(match[1])
+			inPath, _ := url.PathUnescape(value) // empty unless it is escaped so
+			inQuery, _ := url.QueryUnescape(value)
+			r.learn(value, inPath, inQuery, unquote.Replace(value))
 		}
 	}
 }

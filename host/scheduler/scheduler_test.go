@@ -1,0 +1,90 @@
+package scheduler_test
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tidemark/tidemark/host/scheduler"
+)
+
+// task takes a while, and asks for a retry in its first runs.
+type task struct {
+	interval, takes time.Duration
+	retries         int
+	want            []float64 // the seconds at which it starts
+}
+
+func TestStartTimes(t *testing.T) {
+	const s = time.Second
+	for name, c := range map[string]struct {
+		until time.Duration
+		tasks []task
+	}{
+		"at once and then together": {7 * s, []task{{interval: 2 * s, want: []float64{0, 2, 4, 6}}, {interval: 3 * s, want: []float64{0, 3, 6}}}},
+		"on whole seconds":          {7 * s, []task{{interval: 1500 * time.Millisecond, want: []float64{0, 2, 3, 5, 6}}}},
+		"at most once a second":     {3 * s, []task{{interval: time.Millisecond, want: []float64{0, 1, 2}}, {want: []float64{0, 1, 2}}}},
+		"a day apart":               {49 * time.Hour, []task{{interval: 24 * time.Hour, want: []float64{0, 86400, 172800}}}},
+		"a slow task delays none":   {4 * s, []task{{interval: 2 * s, takes: time.Hour, want: []float64{0, 2}}, {interval: s, want: []float64{0, 1, 2, 3}}}},
+		"no drift":                  {31 * s, []task{{interval: 10 * s, takes: 3300 * time.Millisecond, want: []float64{0, 10, 20, 30}}}},
+		"retries until it works":    {601 * s, []task{{interval: 300 * s, retries: 2, want: []float64{0, 30, 60, 300, 600}}}},
+		"a retry counts from the end": {100 * s, []task{
+			{interval: time.Hour, takes: 10500 * time.Millisecond, retries: 1, want: []float64{0, 40}}}},
+		"no retry where the next run is sooner": {41 * s, []task{{interval: 20 * s, retries: 9, want: []float64{0, 20, 40}}}},
+		"a run that is due replaces a retry":    {81 * s, []task{{interval: 40 * s, retries: 2, want: []float64{0, 30, 40, 80}}}},
+		"no tasks":                              {2 * time.Hour, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var mu sync.Mutex
+				start, got := time.Now(), make([][]float64, len(c.tasks))
+				var tasks []scheduler.Task
+				for i, task := range c.tasks {
+					tasks = append(tasks, scheduler.Task{Interval: task.interval, Run: func() bool {
+						defer time.Sleep(task.takes)
+						mu.Lock()
+						defer mu.Unlock()
+						got[i] = append(got[i], time.Since(start).Seconds())
+						return len(got[i]) <= task.retries
+					}})
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), c.until-time.Millisecond)
+				defer cancel()
+				scheduler.Run(ctx, tasks)
+				for i, task := range c.tasks {
+					if !slices.Equal(got[i], task.want) {
+						t.Errorf("task %d started at %v, want %v", i, got[i], task.want)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestRunWaitsForTheCallsUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		start := time.Now()
+		scheduler.Run(ctx, []scheduler.Task{{Interval: time.Hour, Run: func() bool {
+			cancel()
+			time.Sleep(time.Minute)
+			return true // and no one is left to take the retry
+		}}})
+		if took := time.Since(start); took != time.Minute {
+			t.Errorf("Run returned after %s", took)
+		}
+	})
+}
+
+func TestNothingStartsOnceStopped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		for range 20 { // select would choose at random
+			scheduler.Run(ctx, []scheduler.Task{{Interval: time.Second, Run: func() bool { t.Error("it ran"); return false }}})
+		}
+	})
+}
