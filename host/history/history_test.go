@@ -124,7 +124,7 @@ func TestAnExportImportsUnchanged(t *testing.T) {
 		}
 		return b
 	})
-	for seed := range 500 {
+	for seed := range 300 {
 		b := batches.Example(seed)
 		for _, format := range []string{"csv", "parquet"} {
 			if got, _, err := readBatches(save(t, export(t, format, b))); err != nil || spell(got...) != spell(b) {

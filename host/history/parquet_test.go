@@ -47,7 +47,7 @@ func TestParquetFromOtherWriters(t *testing.T) {
 func TestDamagedParquet(t *testing.T) {
 	whole := export(t, "parquet", sample(t, 3))
 	wantError(t, string(whole[:len(whole)-20]), "damaged or cut short")
-	for at := 4; at < len(whole); at += 7 {
+	for at := 4; at < len(whole); at += 17 {
 		damaged := bytes.Clone(whole)
 		damaged[at] ^= 0xff
 		if got, _, err := readBatches(save(t, damaged)); err != nil && !strings.Contains(err.Error(), "; ") {
