@@ -133,7 +133,7 @@ func FuzzParseFile(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		schemas.DecodeYAML("a.yaml", []byte(file), new(settings))
+		_, _ = schemas.DecodeYAML("a.yaml", []byte(file), new(settings))
 		faults := load(file)
 		for _, fault := range faults {
 			if fault.File != "a.yaml" || fault.Message == "" {

@@ -98,7 +98,7 @@ func TestTwoHalvesOfACharacterStayInvalid(t *testing.T) {
 
 // foreign writes one column, V, with Arrow's own writer, as a plugin in another language would.
 func foreign(t testing.TB, dataType arrow.DataType, values string, options ...ipc.Option) []byte {
-	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	column, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -68,8 +68,11 @@ func (q *query) spellForZones(ctx context.Context, conn *pgconn.PgConn, zoneless
 		switch zoneless := meets == pgtype.TimestampOID || meets == pgtype.DateOID; {
 		case zonelessStamp && (zoneless || meets == 0):
 			instead[use] = fmt.Sprintf("($%d AT TIME ZONE 'UTC')", n)
+		case zonelessStamp:
+			// It meets an instant here, but may go on to meet the column. The earlier reading serves both.
+			instead[use] = fmt.Sprintf("least($%[1]d, ($%[1]d AT TIME ZONE 'UTC')::timestamptz)", n)
 		case zoneless:
-			// The stamp is computed, from UTC or from the server's wall clock. The earlier reading serves both.
+			// The stamp is computed, from UTC or from the server's wall clock. Again the earlier serves both.
 			instead[use] = fmt.Sprintf("least($%[1]d AT TIME ZONE 'UTC', $%[1]d::timestamp)", n)
 		}
 	}

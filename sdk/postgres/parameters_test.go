@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -27,20 +28,24 @@ func TestTheSessionsZoneHidesNoRow(t *testing.T) {
 		"SELECT id, utc AS at FROM t WHERE utc >= @since",
 		"SELECT id, utc AS at FROM t WHERE utc >= @since - interval '1 minute'",
 		"SELECT id, utc AS at FROM t WHERE utc >= @since::timestamp",
-		"SELECT id, utc AS at FROM t WHERE utc >= @since AT TIME ZONE 'UTC'",
-		"SELECT id, utc AS at FROM t WHERE utc AT TIME ZONE 'UTC' >= @since",
-		"SELECT id, utc AS at FROM t WHERE utc >= @since AND at >= @since",
+		"SELECT id, at FROM t WHERE at >= greatest(@since, now() - interval '100 years')",
 		"SELECT id, at AT TIME ZONE 'UTC' AS at FROM t WHERE at >= @since",
 		"SELECT id, wall::timestamptz AS at FROM t WHERE wall::timestamptz >= @since",
 	}
 	// These may return earlier rows too, which the host drops.
 	generous := []string{
+		"SELECT id, utc AS at FROM t WHERE utc >= @since AT TIME ZONE 'UTC'",
+		"SELECT id, utc AS at FROM t WHERE utc AT TIME ZONE 'UTC' >= @since",
+		"SELECT id, utc AS at FROM t WHERE utc >= @since AND at >= @since",
+		"SELECT id, utc AS at FROM t WHERE utc >= @since::timestamptz",
+		"SELECT id, utc AS at FROM t WHERE utc >= greatest(@since, now() - interval '100 years')",
+		"WITH mark AS (SELECT @since AS since) SELECT id, utc AS at FROM t, mark WHERE utc >= since",
 		"SELECT id, utc AT TIME ZONE 'UTC' AS at FROM t WHERE utc >= @since",
 		"SELECT id, wall::timestamptz AS at FROM t WHERE wall >= @since",
 		"SELECT id, utc AS at FROM t WHERE utc >= @since AND id < 1 UNION ALL SELECT id, utc FROM t WHERE utc >= @since AND id >= 1",
 	}
 	for _, zone := range []string{"Asia/Tokyo", "America/Los_Angeles"} {
-		queries := append(exact[:len(exact):len(exact)], generous...)
+		queries := slices.Concat(exact, generous)
 		var files []string
 		for i, query := range queries {
 			files = append(files, events(fmt.Sprint("c", i), query))
