@@ -24,8 +24,17 @@ import (
 // QueryRequest is one read-only statement, and one of [output.Formats].
 type QueryRequest struct{ SQL, Format string }
 
+// maxQueries keeps readers from taking the connections and memory that collection needs. More wait their turn.
+const maxQueries = 4
+
 // Query writes a statement's result. It needs no plugin.
 func (h *Host) Query(ctx context.Context, request QueryRequest, w io.Writer) error {
+	select {
+	case h.queries <- struct{}{}:
+		defer func() { <-h.queries }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 	result, err := output.New(request.Format, w)
 	if err != nil {
 		return err

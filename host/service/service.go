@@ -59,6 +59,7 @@ type Host struct {
 	options Options
 	changed chan struct{} // a plugin's file has changed
 	reloads chan chan error
+	queries chan struct{} // a slot for each query under way
 
 	// Commands that write hold this for reading, and a reload for writing: it alters their tables.
 	work sync.RWMutex
@@ -78,7 +79,7 @@ func New(options Options) (*Host, error) {
 	if cfg == nil {
 		return nil, faults.Err()
 	}
-	h := &Host{options: options, config: cfg, faults: faults, changed: make(chan struct{}, 1), reloads: make(chan chan error)}
+	h := &Host{options: options, config: cfg, faults: faults, changed: make(chan struct{}, 1), reloads: make(chan chan error), queries: make(chan struct{}, maxQueries)}
 	h.Log = hclog.New(&hclog.LoggerOptions{Level: options.LogLevel, Output: options.LogOutput})
 	if h.options.Runner.Log = h.Log; options.Runner.Now == nil {
 		h.options.Runner.Now = time.Now

@@ -21,8 +21,8 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// maxConnections leaves room for reads and the shared commit beside the host's large runs.
-const maxConnections = 12
+// maxConnections leaves room for reads and the shared commit beside the host's large runs and queries.
+const maxConnections = 16
 
 // Open connects to a store. A password that is not empty replaces the URL's own.
 func Open(ctx context.Context, url, password string) (storage.Store, error) {

@@ -17,7 +17,7 @@ func tableGainsColumns(f *fixture) {
 	rule = f.prepare("added bool, at timestamptz, id int64, price decimal(20,3), n decimal(22,2)", eventsByID)
 	f.add(rule, 1, []any{true, noon, 2, "0.001", "0.5"})
 	f.expect("SELECT id, gone, added, price, n FROM t ORDER BY id", "1|kept|NULL|123.400|7.00", "2|NULL|true|0.001|0.50")
-	if got := f.checkpoint(1).Position; got != cp.Position {
+	if got := f.checkpoint().Position; got != cp.Position {
 		f.Fatalf("the mark became %+v", got)
 	}
 }

@@ -56,8 +56,8 @@ func rowsAndCheckpointCommitTogether(f *fixture) {
 	f.open()
 	f.expect(counts, "1|1|1")
 	f.expect("SELECT * FROM collection_log", "1|t||2026-06-01T12:00:00Z|1.5|ok|2|1|it's fine")
-	if cp.Version++; !reflect.DeepEqual(f.checkpoint(1), cp) {
-		f.Fatalf("read back %+v, want %+v", f.checkpoint(1), cp)
+	if cp.Version++; !reflect.DeepEqual(f.checkpoint(), cp) {
+		f.Fatalf("read back %+v, want %+v", f.checkpoint(), cp)
 	}
 }
 
@@ -67,7 +67,7 @@ func firstFormatReads(f *fixture) {
 	f.behindItsBack(`INSERT INTO checkpoints (server_id, collector, database_name, version, mark, frame, numeric_mark, seal, seal_twin, latest, flags)
 		VALUES (1, 't', '', 7, 100, 'local', 5, 50, 60, 110, 10)`)
 	want := watermark.Position{Mark: 100, Frame: watermark.Local, Number: 5, Seal: 50, SealTwin: 60, Latest: 110, Settled: true, Reseeded: true}
-	if got := f.checkpoint(1); got.Version != 7 || got.Position != want {
+	if got := f.checkpoint(); got.Version != 7 || got.Position != want {
 		f.Fatalf("got %+v, want version 7 and %+v", got, want)
 	}
 }
@@ -88,8 +88,8 @@ func failedRunLeavesCheckpoint(f *fixture) {
 	cp := fullCheckpoint()
 	f.check(f.save(storage.Record{Stream: first, Checkpoint: &cp, Run: &storage.Run{At: noon, Status: schemas.OK, RowsDropped: 3, Report: "{}"}}))
 	f.check(f.save(storage.Record{Stream: first, Run: &storage.Run{At: minute(1), Status: schemas.Permission, Failed: true, RowsDropped: 4, Message: "no"}}))
-	if cp.Version, cp.Failing = 1, true; !reflect.DeepEqual(f.checkpoint(1), cp) {
-		f.Fatalf("read back %+v, want %+v", f.checkpoint(1), cp)
+	if cp.Version, cp.Failing = 1, true; !reflect.DeepEqual(f.checkpoint(), cp) {
+		f.Fatalf("read back %+v, want %+v", f.checkpoint(), cp)
 	}
 	statuses, err := f.store.Statuses(f.Context())
 	f.check(err)

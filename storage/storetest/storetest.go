@@ -159,9 +159,9 @@ func (f *fixture) save(records ...storage.Record) error {
 	return f.transact(func(tx storage.Tx) error { return tx.Save(f.Context(), records) })
 }
 
-func (f *fixture) checkpoint(server int64) storage.Checkpoint {
+func (f *fixture) checkpoint() storage.Checkpoint {
 	f.Helper()
-	checkpoints, err := f.store.Checkpoints(f.Context(), server, "t")
+	checkpoints, err := f.store.Checkpoints(f.Context(), 1, "t")
 	f.check(err)
 	return checkpoints[""]
 }
