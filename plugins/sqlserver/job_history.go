@@ -69,12 +69,13 @@ func collectJobHistory(ctx context.Context, s server, run *sdk.Run, rows *sdk.Ro
 		sincePacked, _ = strconv.ParseInt(run.Since.Format(packedLayout), 10, 64) // all digits
 	}
 	marked, highest, reused := loadState[jobIdentity](run), jobIdentity{}, false
+	atMark := marked.InstanceID == run.SinceID
 	err := queryJobHistory(ctx, s, run.SinceID, sincePacked, func(result *mssql.Rows) error {
 		return mssql.Each(result, func(step jobStep) error {
 			identity := jobIdentity{step.InstanceID, fmt.Sprint(step.JobID, " ", step.StepID, step.RunDate, step.RunTime)}
 			// Another row under the mark's id means that the ids fell and have already caught up. Leaving out
 			// the rows from there on shows the host the fall, and its next run takes every id.
-			if reused = reused || step.InstanceID == run.SinceID && step.InstanceID == marked.InstanceID && identity != marked; reused {
+			if reused = reused || atMark && identity.InstanceID == marked.InstanceID && identity != marked; reused {
 				return nil
 			}
 			highest = identity

@@ -55,7 +55,8 @@ func queryStoreFor(d mssql.Detail) string {
 	if d.AtLeast(mssql.SQL2022) {
 		return queryStoreSQL
 	}
-	return strings.Replace(queryStoreSQL, "r.replica_group_id", "1", 1) // the primary's number from 2022 on
+	// Before 2022 every row is the primary's, whose number is 1.
+	return strings.NewReplacer(" r.replica_group_id,", "", "s.replica_group_id", "1 AS replica_group_id").Replace(queryStoreSQL)
 }
 
 // checkQueryStore goes by the actual state: sys.databases can say on where it is off.

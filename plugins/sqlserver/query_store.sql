@@ -16,7 +16,7 @@ SELECT /* tidemark:query_store */
        CONVERT(varchar(18), p.query_plan_hash, 1) AS query_plan_hash,
        t.query_sql_text AS query_text
 FROM (
-    SELECT r.plan_id, r.runtime_stats_interval_id, r.execution_type, replica.id AS replica_group_id,
+    SELECT r.plan_id, r.runtime_stats_interval_id, r.execution_type, r.replica_group_id,
            i.start_time AS interval_start, i.end_time AS interval_end,
            MIN(r.first_execution_time) AS first_execution_time, MAX(r.last_execution_time) AS last_execution_time,
            SUM(r.count_executions) AS execution_count,
@@ -36,9 +36,8 @@ FROM (
            MAX(r.max_dop) AS max_dop
     FROM sys.query_store_runtime_stats_interval AS i
     JOIN sys.query_store_runtime_stats AS r ON r.runtime_stats_interval_id = i.runtime_stats_interval_id
-    CROSS APPLY (SELECT r.replica_group_id AS id) AS replica
     WHERE DATEADD(HOUR, 1, i.end_time) >= @since AND r.count_executions > 0
-    GROUP BY r.plan_id, r.runtime_stats_interval_id, r.execution_type, replica.id, i.start_time, i.end_time
+    GROUP BY r.plan_id, r.runtime_stats_interval_id, r.execution_type, r.replica_group_id, i.start_time, i.end_time
     HAVING MAX(r.last_execution_time) >= @since
 ) AS s
 JOIN sys.query_store_plan AS p ON p.plan_id = s.plan_id

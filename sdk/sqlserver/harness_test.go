@@ -3,6 +3,7 @@ package sqlserver_test
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -76,7 +77,7 @@ func start(t *testing.T, file, url string, env ...string) plugin {
 		t.Fatal(err)
 	}
 	t.Cleanup(started.Close)
-	if faults := append(started.Faults, schemas.Check(started.Collectors)...); len(faults) > 0 {
+	if faults := slices.Concat(started.Faults, schemas.Check(started.Collectors)); len(faults) > 0 {
 		t.Fatal(faults)
 	}
 	if err := started.Configure(t.Context(), &protocol.ConfigureRequest{Handle: "s", Engine: schemas.SQLServer, Url: url, Secret: password}); err != nil {

@@ -23,6 +23,8 @@ func TestMaskHidesCredentials(t *testing.T) {
 		`{"password": "hunter2"}`,
 		"xp_cmdshell 'sqlcmd -S far -U sa -P hunter2'",
 		"BACKUP DATABASE d TO URL = 'https://a.example/b?sv=1&sig=hunter2'",
+		"EXEC ('CREATE USER a IDENTIFIED BY ''hunter2''') AT far",
+		"xp_cmdshell 'net use z: hunter2'",
 		"fetching https://app:hunter2@a.example/b failed",
 	} {
 		if masked := Mask(text); strings.Contains(masked, "hunter2") || masked[:5] != text[:5] {
@@ -41,5 +43,13 @@ func TestMaskLeavesOtherTextAlone(t *testing.T) {
 		if masked := Mask(text); masked != text {
 			t.Errorf("Mask(%q) = %q", text, masked)
 		}
+	}
+}
+
+func BenchmarkMask(b *testing.B) {
+	text := strings.Repeat("SELECT o.id, o.placed, c.name FROM dbo.orders AS o JOIN dbo.customers AS c ON c.id = o.customer_id\n", 10)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		Mask(text)
 	}
 }
