@@ -169,7 +169,8 @@ func (l lookUp) replaces(policy watermark.Replace) string {
 	case watermark.Never:
 		return "false"
 	case watermark.UnlessOlder:
-		return fmt.Sprintf("%s AND coalesce(s.%s >= t.%[2]s, true)", differs, Quote(cmp.Or(l.Watermark.UTCTwin, l.Watermark.Column)))
+		return fmt.Sprintf("%s AND coalesce(s.%s >= t.%[2]s, s.%s >= t.%[3]s, t.%[3]s IS NULL)",
+			differs, Quote(cmp.Or(l.Watermark.UTCTwin, l.Watermark.Column)), Quote(l.Watermark.Column))
 	}
 	return differs
 }

@@ -75,7 +75,10 @@ func (r *Runner) Import(ctx context.Context, server string, rule *watermark.Rule
 		if !ok {
 			cp = storage.NewCheckpoint()
 		}
-		if cp.Position.Latest = max(cp.Position.Latest, run.Latest()); rule.Kind.Watermarked() {
+		if !rule.SecondWriter { // such a stream looks every row up, and takes what is past Latest as collected
+			cp.Position.Latest = max(cp.Position.Latest, run.Latest())
+		}
+		if rule.Kind.Watermarked() {
 			records = append(records, storage.Record{Stream: storage.Stream{Server: id, Collector: rule.Name, Database: database}, Checkpoint: &cp})
 		}
 	}

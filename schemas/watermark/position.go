@@ -184,17 +184,25 @@ type Maxima struct {
 
 // NeedsMaxima reports whether the checkpoint alone is not enough for a run.
 func (r *Rule) NeedsMaxima(p Position) bool {
-	return r.SecondWriter || p.Mark == None && !p.Settled
+	return r.SecondWriter || p.unmarked()
 }
+
+func (p Position) unmarked() bool { return p.Mark == None && !p.Settled }
 
 // Resume takes the stored rows as collected (rule 1).
 func (r *Rule) Resume(p Position, found Maxima) Position {
+	// Beside a second writer, only a row later than all that the stream knew is sure to be the other's.
+	// Its own must move nothing: one may have been stored ahead of the clock, or have ties yet to come.
+	known := p.Latest
+	if p.unmarked() {
+		known = None
+	}
 	p.Frame, p.Latest = r.FrameOf(p), max(p.Latest, found.Latest)
-	if p.Pinned {
+	if p.Pinned || known != None && found.Column <= known {
 		return p
 	}
 	// Once the frame has turned, a row without its twin is kept by look-up, not sealed.
-	if found.Keyless > p.Seal && (p.Mark == None || r.twin < 0 || p.Frame != UTC) {
+	if found.Keyless > max(p.Seal, known) && (r.twin < 0 || p.Frame != UTC) {
 		p.Seal, p.SealTwin = found.Keyless, None
 	}
 	switch {
@@ -263,9 +271,10 @@ func (r *Rule) Purged(p Position, newest Point) Position {
 	if newest == None {
 		return p
 	}
-	p.Seal, p.SealTwin = max(p.Seal, newest), None
-	if r.twin >= 0 && p.Frame == UTC {
-		p.SealTwin = p.Mark
+	if p.Seal = max(p.Seal, newest); r.twin >= 0 && p.Frame == UTC {
+		p.SealTwin = max(p.SealTwin, p.Mark) // the mark may have moved back past rows purged before
+	} else {
+		p.SealTwin = None
 	}
 	return p
 }

@@ -255,7 +255,7 @@ func (run *Run) upsert(b *rows.Batch, verdicts []Verdict, s sent) Verdict {
 		return Unsure
 	}
 	earlier := run.sent[i]
-	if earlier.content == s.content || earlier.order() > s.order() || run.match.Replace == Never && earlier.batch != s.batch {
+	if earlier.content == s.content || s.older(&earlier) || run.match.Replace == Never && earlier.batch != s.batch {
 		return Repeated
 	}
 	if run.sent[i] = s; earlier.batch == s.batch {
@@ -264,12 +264,12 @@ func (run *Run) upsert(b *rows.Batch, verdicts []Verdict, s sent) Verdict {
 	return Unsure
 }
 
-// order ranks the versions of an upsert. The twin keeps them in order through a repeated hour.
-func (s *sent) order() Point {
-	if s.twin != None {
-		return s.twin
+// older ranks two versions of an upsert. Where both have a twin, it keeps them in order through a repeated hour.
+func (s *sent) older(other *sent) bool {
+	if s.twin != None && other.twin != None {
+		return s.twin < other.twin
 	}
-	return s.column
+	return s.column < other.column
 }
 
 func (r *Rule) keyless(b *rows.Batch, row int) bool {
