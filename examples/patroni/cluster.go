@@ -39,6 +39,11 @@ type cluster struct {
 	client *http.Client
 }
 
+var (
+	_ sdk.Prober = (*cluster)(nil)
+	_ io.Closer  = (*cluster)(nil)
+)
+
 // open checks the URL and the options. It does not connect, since the cluster may be down.
 func open(_ context.Context, server *sdk.Server) (any, error) {
 	var o options
