@@ -132,27 +132,24 @@ func (p *Plugin) connect(ctx context.Context, files []*protocol.File) error {
 	return nil
 }
 
-var (
-	versionPattern = regexp.MustCompile(`incompatible API version with plugin\. Plugin version: (\d+)`)
-	strayPattern   = regexp.MustCompile(`^Unrecognized remote plugin message: (.+)`)
-)
+var handshakePattern = regexp.MustCompile(`^\d+\|(\d+)\|`)
 
 // handshakeError puts go-plugin's error in a user's words.
 func (p *Plugin) handshakeError(err error) error {
 	const fix = "a plugin calls sdk.Serve from main and prints nothing to stdout before that"
-	if match := versionPattern.FindStringSubmatch(err.Error()); match != nil {
+	line, printed := p.process.firstLine()
+	switch match := handshakePattern.FindStringSubmatch(line); {
+	case match != nil && match[1] != strconv.Itoa(protocol.Version):
 		side := "upgrade the plugin"
 		if version, _ := strconv.Atoi(match[1]); version > protocol.Version {
 			side = "upgrade Tidemark, or use an older build of the plugin"
 		}
 		return fmt.Errorf("it speaks protocol version %s and this host speaks version %d; %s", match[1], protocol.Version, side)
-	}
-	switch match := strayPattern.FindStringSubmatch(err.Error()); {
-	case match != nil:
-		return fmt.Errorf("it printed %.200q in place of the handshake; %s", p.process.command.Mask(match[1]), fix)
+	case match == nil && printed:
+		return fmt.Errorf("it printed %.200q in place of the handshake; %s", line, fix)
 	case strings.Contains(err.Error(), "timeout while waiting"):
 		return fmt.Errorf("it gave no handshake within %s; %s", StartTimeout, fix)
-	case strings.Contains(err.Error(), "Unrecognized remote") || strings.Contains(err.Error(), "exited before"):
+	case !printed && p.process.launched():
 		return fmt.Errorf("it %s before the handshake; %s", p.process.ending(), fix)
 	}
 	return fmt.Errorf("its handshake failed: %w; %s", err, fix)

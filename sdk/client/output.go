@@ -73,3 +73,27 @@ func (p *process) logLine(line string) {
 		p.lastLine = message
 	}
 }
+
+// openingReader keeps the start of stdout, since go-plugin's errors do not always quote it.
+type openingReader struct {
+	io.ReadCloser
+	process *process
+}
+
+func (r openingReader) Read(data []byte) (int, error) {
+	n, err := r.ReadCloser.Read(data)
+	r.process.mu.Lock()
+	defer r.process.mu.Unlock()
+	if len(r.process.opening) < 2*maxSecret {
+		r.process.opening = append(r.process.opening, data[:n]...)
+	}
+	return n, err
+}
+
+// firstLine is what stood where the handshake belongs.
+func (p *process) firstLine() (line string, printed bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line, _, _ = strings.Cut(string(p.opening), "\n")
+	return p.command.Mask(strings.TrimSpace(line)), len(p.opening) > 0
+}

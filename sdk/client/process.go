@@ -39,6 +39,7 @@ type process struct {
 
 	mu       sync.Mutex
 	started  bool
+	opening  []byte // the start of its stdout
 	lastLine string
 	exited   chan struct{}
 }
@@ -94,14 +95,18 @@ func (p *process) Start(context.Context) error {
 	return <-started
 }
 
-func (p *process) running() bool {
+func (p *process) launched() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.started
+}
+
+func (p *process) running() bool {
 	select {
 	case <-p.exited:
 		return false
 	default:
-		return p.started
+		return p.launched()
 	}
 }
 
@@ -143,7 +148,7 @@ func (p *process) ending() string {
 func (p *process) Wait(context.Context) error      { <-p.exited; return nil }
 func (p *process) Kill(context.Context) error      { p.kill(); return nil }
 func (p *process) Diagnose(context.Context) string { return "" }
-func (p *process) Stdout() io.ReadCloser           { return p.stdout }
+func (p *process) Stdout() io.ReadCloser           { return openingReader{p.stdout, p} }
 func (p *process) Stderr() io.ReadCloser           { return p.stderr }
 func (p *process) Name() string                    { return p.command.Name }
 
