@@ -141,8 +141,6 @@ func TestInstanceMetadataIsOffByDefault(t *testing.T) {
 
 func TestEndpointNames(t *testing.T) {
 	for o, want := range map[options]string{
-		{Region: "us-gov-west-1"}:                             "https://pi.us-gov-west-1.amazonaws.com",
-		{Region: "cn-north-1"}:                                "https://pi.cn-north-1.amazonaws.com.cn",
 		{Region: "eu-west-1", Endpoint: "https://pi.invalid"}: "https://pi.invalid",
 		{Region: "eu-west-1", Endpoint: "http://pi.invalid"}:  "",
 		{Region: "eu-west-1.invalid/"}:                        "",

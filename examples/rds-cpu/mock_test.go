@@ -31,6 +31,14 @@ type mock struct {
 	refusal    string // if set, the body of every answer
 }
 
+type metric struct{ Metric string }
+
+type metricsRequest struct {
+	ServiceType, Identifier, NextToken  string
+	MetricQueries                       []metric
+	StartTime, EndTime, PeriodInSeconds int64
+}
+
 func newMock(t *testing.T) *mock {
 	m := &mock{t: t}
 	server := httptest.NewServer(m)

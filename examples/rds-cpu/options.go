@@ -58,10 +58,8 @@ func (o *options) endpoint() (string, error) {
 	switch {
 	case !regionPattern.MatchString(o.Region):
 		return "", sdk.Errorf(sdk.Data, "options.rds.region is %q; give the instance's region, such as eu-west-1", o.Region)
-	case o.Endpoint == "" && strings.HasPrefix(o.Region, "cn-"):
-		return "https://pi." + o.Region + ".amazonaws.com.cn", nil
 	case o.Endpoint == "":
-		return "https://pi." + o.Region + ".amazonaws.com", nil
+		return "", nil // the AWS SDK knows each region's
 	}
 	// A request may carry a session token.
 	u, err := url.Parse(o.Endpoint)
