@@ -113,6 +113,14 @@ func (c *Catalog) Down() (problems []string) {
 	return problems
 }
 
+// WouldLose lists the plugins that run now and did not load in next.
+func (c *Catalog) WouldLose(next *Catalog) schemas.Faults {
+	return slices.DeleteFunc(slices.Clone(next.Broken), func(f schemas.Fault) bool {
+		p := c.plugin(f.Plugin)
+		return p == nil || p.Loaded == nil || p.Down() != nil
+	})
+}
+
 // Close ends the plugins.
 func (c *Catalog) Close() {
 	var group sync.WaitGroup

@@ -89,6 +89,9 @@ func (h *Host) reload(ctx context.Context, r *runner.Runner, paused func(swap fu
 	if err := needsRestart(h.Config(), next.Config); err != nil {
 		return err
 	}
+	if err := h.catalog.WouldLose(next).Err(); err != nil { // only this goroutine replaces the catalog
+		return err
+	}
 	if err := h.store.Verify(ctx, next.Collectors); err != nil {
 		return err
 	}

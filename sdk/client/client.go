@@ -146,7 +146,7 @@ func (p *Plugin) handshakeError(err error) error {
 		}
 		return fmt.Errorf("it speaks protocol version %s and this host speaks version %d; %s", match[1], protocol.Version, side)
 	case match == nil && printed:
-		return fmt.Errorf("it printed %.200q in place of the handshake; %s", line, fix)
+		return fmt.Errorf("it printed %.200q in place of the handshake; %s", p.process.command.Mask(line), fix)
 	case strings.Contains(err.Error(), "timeout while waiting"):
 		return fmt.Errorf("it gave no handshake within %s; %s", StartTimeout, fix)
 	case !printed && p.process.launched():

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -74,26 +75,25 @@ func (p *process) logLine(line string) {
 	}
 }
 
-// openingReader keeps the start of stdout, since go-plugin's errors do not always quote it.
-type openingReader struct {
-	io.ReadCloser
-	process *process
+// Stdout gives go-plugin the first line alone, and logs the rest. It would discard that, and block at a long line.
+func (p *process) Stdout() io.ReadCloser {
+	handshake, w := io.Pipe()
+	go func() {
+		stdout := bufio.NewReaderSize(p.stdout, maxLine/2)
+		line, _ := stdout.ReadSlice('\n') // without an end, it is quoted as it is
+		p.mu.Lock()
+		p.opening = string(line)
+		p.mu.Unlock()
+		_, _ = w.Write(line)
+		_ = w.Close()
+		_, _ = io.Copy(p.output(), stdout)
+	}()
+	return handshake
 }
 
-func (r openingReader) Read(data []byte) (int, error) {
-	n, err := r.ReadCloser.Read(data)
-	r.process.mu.Lock()
-	defer r.process.mu.Unlock()
-	if len(r.process.opening) < 2*maxSecret {
-		r.process.opening = append(r.process.opening, data[:n]...)
-	}
-	return n, err
-}
-
-// firstLine is what stood where the handshake belongs.
+// firstLine is what stood where the handshake belongs, which go-plugin's errors do not always quote.
 func (p *process) firstLine() (line string, printed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	line, _, _ = strings.Cut(string(p.opening), "\n")
-	return p.command.Mask(strings.TrimSpace(line)), len(p.opening) > 0
+	return strings.TrimSpace(p.opening), p.opening != ""
 }

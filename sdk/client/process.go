@@ -39,7 +39,7 @@ type process struct {
 
 	mu       sync.Mutex
 	started  bool
-	opening  []byte // the start of its stdout
+	opening  string // the first line of its stdout
 	lastLine string
 	exited   chan struct{}
 }
@@ -148,7 +148,6 @@ func (p *process) ending() string {
 func (p *process) Wait(context.Context) error      { <-p.exited; return nil }
 func (p *process) Kill(context.Context) error      { p.kill(); return nil }
 func (p *process) Diagnose(context.Context) string { return "" }
-func (p *process) Stdout() io.ReadCloser           { return openingReader{p.stdout, p} }
 func (p *process) Stderr() io.ReadCloser           { return p.stderr }
 func (p *process) Name() string                    { return p.command.Name }
 
