@@ -96,7 +96,7 @@ func (run *Run) Finish(trailer *protocol.Trailer, now, lastRun time.Time) Outcom
 	p.Started, p.Settled, p.Pinned = true, p.Settled || run.progress.any, false
 
 	if run.Frame == NoFrame {
-		if p.Mark = out.advanceNumber(rule.Watermark.Column, p.Mark, run.progress.highest); p.Mark == Every && run.from.Mark != Every {
+		if p.Mark = out.advanceNumber(rule.Watermark.Column, p.Mark, run.progress.highest); p.Mark == Every && run.from.Mark > Every {
 			p.Seal, p.Reseeded = None, true
 		}
 	} else {
@@ -123,16 +123,15 @@ func (out *Outcome) advanceTime(run *Run, sinceLastRun time.Duration) {
 	if twin, anyPast := run.progress.twins.latestBy(out.Horizon.UTC); twin != None {
 		*p = p.turn(twin)
 		p.Pinned = anyPast
-		return
+	} else {
+		latest, anyPast := run.progress.stamps.latestBy(out.Horizon.In(p.Frame))
+		p.Mark, p.Pinned = max(p.Mark, latest), anyPast
 	}
-	horizon := out.Horizon.In(p.Frame)
-	latest, anyPast := run.progress.stamps.latestBy(horizon)
-	p.Mark, p.Pinned = max(p.Mark, latest), anyPast
-	if p.Mark > horizon {
+	if run.Mark > out.Horizon.In(run.Frame) {
 		// The clock may have stepped back just after the last run, so rows
 		// that this run did not ask for can be that much before the horizon.
-		back := horizon.minus(max(sinceLastRun.Microseconds()-run.rule.overlap/2, 0))
-		out.Notes = append(out.Notes, fmt.Sprintf("the mark %s was in the future, as after a clock change; it moved back to %s", p.Frame.Format(p.Mark), p.Frame.Format(back)))
+		back := min(p.Mark, out.Horizon.In(p.Frame).minus(max(sinceLastRun.Microseconds()-run.rule.overlap/2, 0)))
+		out.Notes = append(out.Notes, fmt.Sprintf("the mark %s was in the future, as after a clock change; it moved back to %s", run.Frame.Format(run.Mark), p.Frame.Format(back)))
 		p.Mark, p.Pinned = back, true
 	}
 }

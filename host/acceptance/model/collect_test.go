@@ -57,25 +57,24 @@ func (w *world) visit(s *site, step collect, databases []string) (*visit, []runn
 
 func (v *visit) serve(request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
 	database, horizon := request.Database, v.server.horizon(request.Database)
-	r := &run{asked: windowOf(request), visible: v.server.visible(database), sourceClock: v.server.placeOf(v.server.clock), horizon: hostHorizon(v.clock), hostClock: v.clock}
-	r.horizon[local], r.horizon[utc] = min(r.horizon[local], horizon[local]), min(r.horizon[utc], horizon[utc])
+	r := &run{asked: windowOf(request), visible: v.server.visible(database), horizon: hostHorizon(v.clock), hostClock: v.clock}
+	trailer := &protocol.Trailer{State: []byte(v.state)}
+	if r.sourceClock = r.horizon; !v.server.silent {
+		r.sourceClock, trailer.Horizon = v.server.placeOf(v.server.clock), clockOf(horizon)
+		r.horizon[local], r.horizon[utc] = min(r.horizon[local], horizon[local]), min(r.horizon[utc], horizon[utc])
+	}
 	r.returned = v.server.answer(database, r.asked, v.collect)
 	fails := v.Fault.At == cancelled || v.Fault.At == sourceFails && database == v.databases()[0]
 	v.mu.Lock()
 	v.runs[database], v.struck = r, v.struck || fails
 	v.mu.Unlock()
 
-	for batch := range slices.Chunk(r.returned, cmp.Or(v.Batch, 1000)) {
-		stream, err := encode(batch)
-		if err == nil {
-			err = onBatch(stream)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if fails {
-			break
-		}
+	sent, size := r.returned, cmp.Or(v.Batch, 1000)
+	if fails {
+		sent = sent[:min(size, len(sent))]
+	}
+	if err := send(sent, size, onBatch); err != nil {
+		return nil, err
 	}
 	if v.Fault.At == cancelled {
 		v.cancel()
@@ -83,7 +82,7 @@ func (v *visit) serve(request *protocol.CollectRequest, onBatch func([]byte) err
 	if fails {
 		return nil, errInjected
 	}
-	return &protocol.Trailer{Horizon: clockOf(horizon), State: []byte(v.state)}, nil
+	return trailer, nil
 }
 
 func (step collect) play(w *world) {
@@ -124,7 +123,7 @@ func (step collect) play(w *world) {
 func (w *world) prepare(database string, r *run) {
 	p := w.promises[database]
 	if w.adopt(database); w.FirstRun && p.lastRun.IsZero() && r.asked.mark == null {
-		p.limitHistory(r.sourceClock)
+		p.limitHistory(w.server.placeOf(w.server.clock))
 	}
 	w.checkMark(database, r.asked.axis, r.asked.mark)
 }
@@ -134,7 +133,9 @@ func (w *world) account(committed []string) {
 	added, removed := w.observe()
 	for _, r := range added {
 		if was := w.ledger[r.serial]; was != nil && was.purged && !was.mayReturn {
-			w.t.Fatalf("twice: %v was purged, and landed again", r.row)
+			if p := w.promises[r.database]; !was.underLocalMark || !p.inUTC || r.at[utc] <= p.turnedAt {
+				w.t.Fatalf("twice: %v was purged, and landed again", r.row)
+			}
 		}
 		if !slices.Contains(committed, r.database) {
 			w.t.Fatalf("%v landed without its checkpoint", r.row)

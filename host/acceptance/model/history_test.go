@@ -20,6 +20,8 @@ type history struct {
 	Before time.Duration
 	// NoTwins: until an [upgrade], the source sends NULL for the UTC twin.
 	NoTwins bool
+	// Silent: the source reports no horizon, so the host's clock is all there is.
+	Silent bool
 	// Large: every run is a large one, which writes each batch as it comes.
 	Large bool
 	Steps []step
@@ -127,7 +129,7 @@ func drawHistory(t *rapid.T) history {
 			Zone:   oneOf(t, "America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "Pacific/Auckland", "America/Adak"),
 			Second: oneIn(t, 2), Before: oneOf(t, 5*minute, 90*second, 25*minute, 70*minute, 100*hour),
 		}
-		h.NoTwins = h.Shape.hasTwin() && oneIn(t, 3)
+		h.NoTwins, h.Silent = h.Shape.hasTwin() && oneIn(t, 3), oneIn(t, 8)
 		h.Large = h.Shape.Scope != perDatabase && oneIn(t, 4) // two large runs would wait for each other's lock, in real time
 		steps := rapid.Custom(func(t *rapid.T) step { return drawStep(t, h) })
 		for range 6 { // rapid's slices are short

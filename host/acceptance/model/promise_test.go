@@ -11,6 +11,8 @@ type promise struct {
 	number point
 	// Rows at or below the seal are not promised, unless their twin is past sealTwin.
 	seal, sealTwin point
+	// turnedAt is the mark as it stood when it turned to UTC.
+	turnedAt point
 	// owed rows were missed because the clock went back, and are the next run's to store.
 	owed map[int64]bool
 
@@ -68,9 +70,9 @@ func (p *promise) limitHistory(clock place) {
 }
 
 // useFrame notes which clock the mark is on.
-func (p *promise) useFrame(on axis) {
+func (p *promise) useFrame(on axis, mark point) {
 	if p.hasTwin() && on == utc && !p.inUTC {
-		p.inUTC, p.mustBeInUTC, p.sealTwin = true, true, max(p.sealTwin, p.newest[utc])
+		p.inUTC, p.mustBeInUTC, p.turnedAt, p.sealTwin = true, true, mark, max(p.sealTwin, p.newest[utc])
 	}
 }
 

@@ -66,6 +66,7 @@ type server struct {
 	zone    *time.Location
 	clock   time.Time
 	noTwins bool
+	silent  bool
 	tables  map[string]*table
 	written []row         // by serial
 	before  map[int64]row // the version that an upsert replaced
@@ -264,6 +265,19 @@ func encode(list []row) ([]byte, error) {
 	writer := ipc.NewWriter(&out, ipc.WithSchema(wireSchema))
 	err := cmp.Or(writer.Write(b.NewRecordBatch()), writer.Close())
 	return out.Bytes(), err
+}
+
+func send(list []row, batchSize int, onBatch func([]byte) error) error {
+	for batch := range slices.Chunk(list, batchSize) {
+		stream, err := encode(batch)
+		if err == nil {
+			err = onBatch(stream)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // source is a [runner.Source] made of a function.

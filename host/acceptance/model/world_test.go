@@ -40,6 +40,8 @@ type fate struct {
 	foreign bool // no run stored it
 	// A purged row must not land again, unless no seal could cover it.
 	purged, mayReturn bool
+	// One that was purged under a local mark cannot be told from a row of the repeated hour.
+	underLocalMark bool
 }
 
 func play(t rapid.TB, open vacancy, h history) totals {
@@ -62,7 +64,7 @@ func newWorld(t rapid.TB, open vacancy, h history) *world {
 		_, change = change.ZoneBounds()
 	}
 	w.clock = change.Add(-h.Before)
-	w.server = &server{shape: h.Shape, zone: zone, clock: w.clock, noTwins: h.NoTwins, tables: map[string]*table{}, before: map[int64]row{}}
+	w.server = &server{shape: h.Shape, zone: zone, clock: w.clock, noTwins: h.NoTwins, silent: h.Silent, tables: map[string]*table{}, before: map[int64]row{}}
 	for _, database := range w.databases() {
 		w.server.tables[database], w.promises[database] = &table{}, newPromise(h.Shape)
 	}
@@ -153,6 +155,7 @@ func (w *world) observe() (added, removed []stored) {
 	}
 	for _, database := range w.databases() {
 		got, want := now.checkpoint(database).Position, control.checkpoint(database).Position
+		got.Frame, want.Frame = w.subject.rule.FrameOf(got), w.subject.rule.FrameOf(want)
 		if w.Scope == perDatabase { // an import into one database raises it for the others, but only when they next read it
 			got.Latest = want.Latest
 		}
@@ -265,7 +268,7 @@ func (step purge) play(w *world) {
 		if limit[on] = min(limit[on], mark); mark != null {
 			w.promises[r.database].purge(r.row, limit)
 		}
-		w.ledger[r.serial] = &fate{purged: true, mayReturn: written.at[w.column()] == null || mark == null || w.past(written, limit)}
+		w.ledger[r.serial] = &fate{purged: true, mayReturn: written.at[w.column()] == null || mark == null || w.past(written, limit), underLocalMark: on == local}
 		w.purged++
 	}
 }
@@ -303,7 +306,7 @@ func (w *world) checkMark(database string, on axis, mark point) {
 	if p.mustBeInUTC && on != utc {
 		w.t.Fatalf("frame: the mark is local, though a row with a UTC twin was collected")
 	}
-	if p.useFrame(on); mark > max(p.newest[on], watermark.Every) {
+	if p.useFrame(on, mark); mark > max(p.newest[on], watermark.Every) {
 		at := nowhere
 		at[on] = mark
 		w.t.Fatalf("ahead: the mark is at %v, past %v", at, p.newest)
