@@ -246,6 +246,9 @@ func (a *attempt) conclude(run *storage.Run, recorded bool) Result {
 	result := a.result(run, recorded)
 	a.stream.mu.Lock()
 	last := a.stream.last
+	if result.LastSuccess = last.LastSuccess; result.Status == schemas.OK {
+		result.LastSuccess = result.At
+	}
 	a.stream.last = result
 	a.stream.mu.Unlock()
 

@@ -203,6 +203,8 @@ type Result struct {
 	Message     string `json:"message"`
 	// Recorded says that the store has this result too.
 	Recorded bool `json:"-"`
+	// LastSuccess is the stream's latest that the runner has seen.
+	LastSuccess time.Time `json:"-"`
 }
 
 // Latest is the last result of every stream that has run since the runner was made.

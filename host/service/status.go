@@ -156,6 +156,9 @@ func streamsOf(job *runner.Job, tags []string, stored []storage.Status, latest [
 		if !result.Recorded || stored == nil { // a store that hangs has not failed the run yet
 			stream.RowsWaiting = result.RowsWaiting
 		}
+		if stream.LastSuccess.IsZero() {
+			stream.LastSuccess = result.LastSuccess
+		}
 		stream.RowsDropped += result.RowsDropped
 		byDatabase[result.Database] = stream
 	}

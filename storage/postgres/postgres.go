@@ -66,8 +66,11 @@ func (b *backend) Connect(ctx context.Context) (storage.Session, error) {
 	return &session{conn: conn, pg: conn.Conn().PgConn()}, nil
 }
 
+// Close does not wait out a server that hangs. The pool goes on closing without it.
 func (b *backend) Close() error {
-	b.pool.Close()
+	ctx, closed := context.WithTimeout(context.Background(), time.Second)
+	go func() { defer closed(); b.pool.Close() }()
+	<-ctx.Done()
 	return nil
 }
 
