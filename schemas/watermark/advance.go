@@ -120,12 +120,10 @@ func (run *Run) Finish(trailer *protocol.Trailer, now, lastRun time.Time) Outcom
 
 func (out *Outcome) advanceTime(run *Run, sinceLastRun time.Duration) {
 	p := &out.Position
-	if twin, anyPast := run.progress.twins.latestBy(out.Horizon.UTC); twin != None {
+	twin, twinPast := run.progress.twins.latestBy(out.Horizon.UTC)
+	latest, stampPast := run.progress.stamps.latestBy(out.Horizon.In(p.Frame))
+	if p.Mark, p.Pinned = max(p.Mark, latest), twinPast || stampPast; twin != None {
 		*p = p.turn(twin)
-		p.Pinned = anyPast
-	} else {
-		latest, anyPast := run.progress.stamps.latestBy(out.Horizon.In(p.Frame))
-		p.Mark, p.Pinned = max(p.Mark, latest), anyPast
 	}
 	if run.Mark > out.Horizon.In(run.Frame) {
 		// The clock may have stepped back just after the last run, so rows

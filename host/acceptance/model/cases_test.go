@@ -11,6 +11,9 @@ var cases = map[string]history{
 	"own future row is not taken for the second writer's": {Shape: shape{Mark: utcColumn, Scope: secondWriter}, Steps: []step{
 		write{Offset: 10 * minute}, collect{}, trim{Rows: 1}, collect{}, write{}, wait{20 * minute}, collect{},
 	}},
+	"own twin past the horizon does not turn the frame": {Shape: shape{Mark: utcTwin, Scope: secondWriter}, Second: true, Before: 90 * second, Steps: []step{
+		write{Uncommitted: true}, wait{minute}, write{AfterAWhile: true}, collect{}, write{AfterAWhile: true}, load{Rows: 2, Bare: true}, commit{}, collect{},
+	}},
 	"own keyless row does not seal its ties": {Shape: shape{Mark: bareLocal, Scope: secondWriter}, Steps: []step{
 		write{NoKey: true}, collect{}, write{}, collect{},
 	}},

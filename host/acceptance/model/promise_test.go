@@ -44,20 +44,25 @@ func (p *promise) see(r row, horizon place) {
 }
 
 // adopt takes the rows that something else put in the table as collected, with all before them.
-func (p *promise) adopt(foreign []row, unmarked bool, now time.Time) {
+func (p *promise) adopt(foreign, all []row, unmarked bool, now time.Time) {
 	if p.rewound || !unmarked && p.Scope != secondWriter {
 		return
 	}
-	highest := null
+	highest, latest := null, null
 	for _, r := range foreign {
 		if p.past(r, hostHorizon(now)) {
 			continue
 		}
 		p.see(r, hostHorizon(now))
-		if highest = max(highest, r.at[id]); r.at[p.key()] == null {
+		if highest, latest = max(highest, r.at[id]), max(latest, r.at[local]); r.at[p.key()] == null {
 			p.seal = max(p.seal, r.at[p.column()])
 		}
 		p.mustBeInUTC = p.mustBeInUTC || unmarked && p.hasTwin() && r.at[utc] != null
+	}
+	for _, r := range all {
+		if p.hasTwin() && r.at[local] <= latest { // where the newest row has no twin, an earlier one's stands in
+			p.see(r, hostHorizon(now))
+		}
 	}
 	if p.number == null && p.Mark == numericTwin && unmarked {
 		p.number = highest

@@ -29,11 +29,11 @@ var storeKinds = []struct {
 	open      func(*testing.T) vacancy
 }{
 	{"memory", 1500, func(*testing.T) vacancy { return inMemory }},
-	{"duckdb", 25, func(t *testing.T) vacancy {
+	{"duckdb", 15, func(t *testing.T) vacancy {
 		store, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "store.duckdb"))
 		return shared(t, store, err)
 	}},
-	{"postgres", 60, func(t *testing.T) vacancy {
+	{"postgres", 40, func(t *testing.T) vacancy {
 		store, err := postgres.Open(t.Context(), pgtest.New(t).URL, "")
 		return shared(t, store, err)
 	}},

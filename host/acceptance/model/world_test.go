@@ -198,7 +198,7 @@ func (w *world) mark(database string) (axis, point) {
 // adopt is what a run, a purge or a rewind does first.
 func (w *world) adopt(database string) {
 	p := w.checkpoint(database).Position
-	w.promises[database].adopt(w.held(database, true), p.Mark == null && !p.Settled, w.clock)
+	w.promises[database].adopt(w.held(database, true), w.held(database, false), p.Mark == null && !p.Settled, w.clock)
 }
 
 // idIsTaken reports whether a row looks like a stored one, because its id came round again unnoticed.
@@ -276,7 +276,8 @@ func (step purge) play(w *world) {
 func (step rewind) play(w *world) {
 	database := w.databases()[step.Database%len(w.databases())]
 	on, mark := w.mark(database)
-	if mark <= watermark.Every {
+	mayTurn := w.Scope == secondWriter && w.hasTwin() && on == local // and then the mark is not the one that `status` showed
+	if mark <= watermark.Every || mayTurn {
 		return
 	}
 	to := mark - span(step.By)
