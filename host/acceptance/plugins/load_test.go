@@ -129,9 +129,23 @@ func TestAReplacementForAnotherProtocolIsRefused(t *testing.T) {
 	if mentions(t, stderr, "protocol version 2", "version 1", "upgrade Tidemark"); code != 1 {
 		t.Errorf("exit %d", code)
 	}
-	p.expectGoodUntouched()
+	p.Write("bad.sizes", "1 1 1 1")
+	p.awaitRuns(1, "bad") // by the old process
+	p.mend(4)
+
+	must(t, syscall.Kill(p.pid("bad"), syscall.SIGKILL))
+	p.awaitFailure("protocol version 2")
 	p.install("bad", "feed bad")
 	p.MustRun("reload")
+	p.mend(4)
+}
+
+func TestALongLineOnStdoutBlocksNoPlugin(t *testing.T) {
+	p := parallelPair(t)
+	p.InstallScript("bad", "(until [ -e go ]; do sleep 0.1; done; head -c 500000 /dev/zero | tr '\\0' x; echo; echo afterwards) &\nexec "+p.command("feed bad"))
+	host := p.Start()
+	p.Write("go", "")
+	hosttest.Eventually(t, "the next line", func() bool { return strings.Contains(host.Output.String(), "bad: afterwards") })
 	p.mend(3)
 }
 
