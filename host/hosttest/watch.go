@@ -18,7 +18,7 @@ import (
 )
 
 // MostlyWaiting lets more parallel tests run than there are cores. Call it before [Main].
-func MostlyWaiting() { _ = flag.Set("test.parallel", "12") }
+func MostlyWaiting() { _ = flag.Set("test.parallel", "20") }
 
 // EachStoreAtOnce is [EachStore] for a parallel test.
 func EachStoreAtOnce(t *testing.T, test func(*testing.T, *Env)) {

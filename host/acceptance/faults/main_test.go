@@ -105,7 +105,7 @@ interval: 1s
 columns: [{name: name, type: text}, {name: total, type: int64, counter: true}]
 key: [name]
 query: SELECT 'microseconds' AS name, (extract(epoch FROM now()) * 1e6)::bigint AS total`)
-	e.Configure("servers: [{name: shop, url: %q, collectors: [orders, readings, totals]}]", s.source.URL)
+	s.configure("")
 
 	conn, stop := s.source.Connect(), make(chan struct{})
 	var writer sync.WaitGroup
@@ -125,6 +125,10 @@ query: SELECT 'microseconds' AS name, (extract(epoch FROM now()) * 1e6)::bigint 
 	s.stopWriter = sync.OnceFunc(func() { close(stop); writer.Wait() })
 	t.Cleanup(s.stopWriter)
 	return s
+}
+
+func (s *shop) configure(more string) {
+	s.Configure("servers: [{name: shop, url: %q, collectors: [orders, readings, totals]}]\n%s", s.source.URL, more)
 }
 
 // progress waits for the host to commit more runs.

@@ -141,14 +141,18 @@ func TestFullDiskAtADuckDBCheckpoint(t *testing.T) {
 	fill, free := smallDisk(t, filepath.Join(s.Dir, "data"))
 	s.source.Exec("INSERT INTO orders (note) SELECT md5(n::text) || md5((-n)::text) FROM generate_series(1, 50000) AS n")
 	writeEvents(s.Env, "old", "SELECT id, at, note FROM orders")
+	// A run under way would put the checkpoint off.
+	s.configure("collectors: {orders: {interval: 1h}, readings: {interval: 1h}, totals: {interval: 1h}}")
 	s.Start()
-	s.progress()
+	s.AwaitStatus("the first runs", hosttest.Status.Healthy)
 	s.MustRun("import", "--server", "shop", "--collector", "old", s.Write("old.csv", "id,at,collection_time\n1,2001-01-01T00:00:00Z,2001-01-01T00:00:00Z\n"))
 	fill(500 << 10)
 	if _, stderr, code := s.Run("purge"); code != 1 || !strings.Contains(stderr, "checkpoint") || !strings.Contains(stderr, "No space left") {
 		t.Errorf("purge exits %d: %s", code, stderr)
 	}
 	free()
+	s.configure("")
+	s.MustRun("reload")
 	s.audit()
 }
 

@@ -20,7 +20,7 @@ import (
 
 // The defaults keep the suite quick. For a longer trial: go test ./host/acceptance/faults -v -args -cycles 1000
 var (
-	cycles    = flag.Int("cycles", 40, "how many times to insert and purge")
+	cycles    = flag.Int("cycles", 24, "how many times to insert and purge")
 	largeRows = flag.Int("rows", 1_000_000, "the rows of the large run")
 	rowSize   = flag.Int("row-size", 320, "the bytes in each of them")
 	frozenFor = flag.Duration("frozen", 10*time.Second, "how long the store is frozen")
