@@ -40,7 +40,7 @@ func Serve(p Plugin) {
 		Logger:          log,
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			// Standing workers keep their grown stacks; a new goroutine grows one for every run.
-			const workers = 256
+			const workers = 64
 			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(protocol.MaxMessageSize), grpc.NumStreamWorkers(workers), grpc.WriteBufferSize(protocol.BufferSize),
 				grpc.StaticStreamWindowSize(protocol.BufferSize), grpc.StaticConnWindowSize(protocol.ConnectionWindow))...)
 		},

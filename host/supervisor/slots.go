@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"sync"
+	"time"
 )
 
 // Slots caps the runs, and so the connections, of all plugins on one server.
@@ -10,28 +11,39 @@ type Slots struct {
 	all    chan struct{}
 	fanOut chan struct{} // runs that fan out get half, so that 200 databases starve no other collector
 
-	mu sync.Mutex
-	// Where plugins share a server, none gets every slot: one that hangs must not hold up the rest.
-	byPlugin map[string]chan struct{}
+	mu       sync.Mutex
+	byPlugin map[string]*share
 }
+
+// share is one plugin's part of a server.
+type share struct {
+	// Where plugins share a server, none gets every slot: one that hangs must not hold up the rest.
+	slots chan struct{}
+	// Runs start one by one, each when the last has ended or had its head start. Quick ones thus share one connection.
+	lane chan struct{}
+}
+
+const headStart = 100 * time.Millisecond
 
 // NewSlots makes the slots of one server.
 func NewSlots(n int) *Slots {
-	return &Slots{all: make(chan struct{}, n), fanOut: make(chan struct{}, max(n/2, 1)), byPlugin: map[string]chan struct{}{}}
+	return &Slots{all: make(chan struct{}, n), fanOut: make(chan struct{}, max(n/2, 1)), byPlugin: map[string]*share{}}
 }
 
 // take waits for a slot. Calls are served in their order.
 func (s *Slots) take(ctx context.Context, plugin string, fansOut bool) (release func(), err error) {
-	needed := make([]chan struct{}, 0, 3)
-	if fansOut {
-		needed = append(needed, s.fanOut)
-	}
 	s.mu.Lock()
-	if s.byPlugin[plugin] == nil {
-		s.byPlugin[plugin] = make(chan struct{}, max(cap(s.all)-1, 1))
+	own := s.byPlugin[plugin]
+	if own == nil {
+		own = &share{slots: make(chan struct{}, max(cap(s.all)-1, 1)), lane: make(chan struct{}, 1)}
+		s.byPlugin[plugin] = own
+	}
+	needed := append(make([]chan struct{}, 0, 3), own.lane)
+	if fansOut { // each database needs a connection of its own anyway
+		needed[0] = s.fanOut
 	}
 	if len(s.byPlugin) > 1 {
-		needed = append(needed, s.byPlugin[plugin])
+		needed = append(needed, own.slots)
 	}
 	s.mu.Unlock()
 	needed = append(needed, s.all)
@@ -43,7 +55,15 @@ func (s *Slots) take(ctx context.Context, plugin string, fansOut bool) (release 
 			return nil, context.Cause(ctx)
 		}
 	}
-	return func() { free(needed) }, nil
+	if fansOut {
+		return func() { free(needed) }, nil
+	}
+	slow := time.AfterFunc(headStart, func() { <-own.lane })
+	return func() {
+		if free(needed[1:]); slow.Stop() {
+			<-own.lane
+		}
+	}, nil
 }
 
 func free(taken []chan struct{}) {

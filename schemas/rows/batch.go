@@ -11,8 +11,8 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 )
 
-// BatchSize is the size in bytes at which a batch is sent on.
-const BatchSize = 1 << 20
+// BatchSize is the size in bytes at which a batch is sent on. With its framing it fits gRPC's pooled 1 MiB buffers.
+const BatchSize = 1_000_000
 
 // Batch is rows in columns. Its vectors have the same length.
 type Batch struct {

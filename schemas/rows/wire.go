@@ -102,6 +102,7 @@ func bitmap(n int, set func(int) bool) *memory.Buffer {
 // Decode reads an Arrow IPC stream from a plugin as batches of d's columns, fit to store:
 // times are floored to microseconds, and NUL and invalid UTF-8 have become U+FFFD.
 // In a run that fans out, database fills the per_database column. Errors have class data.
+// The batches take over the stream's memory.
 func Decode(d *schemas.Declaration, database string, stream []byte) (batches []*Batch, err error) {
 	defer func() {
 		if r := recover(); r != nil { // Arrow trusts the lengths in a stream
@@ -111,11 +112,8 @@ func Decode(d *schemas.Declaration, database string, stream []byte) (batches []*
 			batches, err = nil, &schemas.Error{Class: schemas.Data, Err: err}
 		}
 	}()
-	if err := vet(stream); err != nil {
-		return nil, err
-	}
 	limit := int64(len(stream))
-	reader, err := ipc.NewReader(bytes.NewReader(stream), ipc.WithMetadataSizeLimit(limit), ipc.WithBodySizeLimit(limit))
+	reader, err := ipc.NewReaderFromMessageReader(&messages{stream})
 	if err != nil {
 		return nil, fmt.Errorf("the plugin sent a batch that is no Arrow IPC stream: %w", err)
 	}

@@ -2,8 +2,10 @@ package rows
 
 import (
 	"errors"
+	"io"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
@@ -17,35 +19,56 @@ const (
 )
 
 var (
-	errCounts     = errors.New("the plugin sent a malformed Arrow batch: its counts exceed its length")
-	errCompressed = errors.New("the plugin sent a compressed Arrow batch; send it uncompressed")
+	errCounts     = errors.New("its counts exceed its length")
+	errCompressed = errors.New("it is compressed; send it uncompressed")
 )
 
-// vet checks the counts by which Arrow's reader allocates. A false one would exhaust memory,
-// which ends the whole process. What it cannot frame it leaves for the reader to refuse.
-func vet(stream []byte) error {
-	for len(stream) >= 8 {
-		if flatbuffers.GetInt32(stream) == -1 { // the continuation marker
-			stream = stream[4:]
-		}
-		size := int(flatbuffers.GetInt32(stream))
-		if stream = stream[4:]; size < 4 || size > len(stream) {
-			break
-		}
-		message := flatbuffers.Table{Bytes: stream[:size:size], Pos: flatbuffers.GetUOffsetT(stream)}
-		if err := vetMessage(message); err != nil {
-			return err
-		}
-		body := message.GetInt64Slot(messageBodyLength, 0)
-		if body < 0 || body > int64(len(stream)-size) {
-			break
-		}
-		stream = stream[size+int(body):]
+// messages frames an IPC stream in place, where Arrow's own reader would copy every batch.
+type messages struct{ rest []byte }
+
+func (m *messages) Retain()  {}
+func (m *messages) Release() {}
+
+func (m *messages) Message() (*ipc.Message, error) {
+	if len(m.rest) >= 8 && flatbuffers.GetInt32(m.rest) == -1 { // the continuation marker
+		m.rest = m.rest[4:]
 	}
-	return nil
+	if len(m.rest) == 0 {
+		return nil, io.EOF
+	}
+	prefix, err := m.next(4)
+	if err != nil {
+		return nil, err
+	}
+	size := flatbuffers.GetInt32(prefix)
+	if size == 0 {
+		return nil, io.EOF
+	}
+	metadata, err := m.next(int64(size))
+	if err != nil {
+		return nil, err
+	}
+	message := flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}
+	if err := vet(message); err != nil {
+		return nil, err
+	}
+	body, err := m.next(message.GetInt64Slot(messageBodyLength, 0))
+	if err != nil {
+		return nil, err
+	}
+	return ipc.NewMessage(memory.NewBufferBytes(metadata), memory.NewBufferBytes(body)), nil
 }
 
-func vetMessage(message flatbuffers.Table) error {
+func (m *messages) next(size int64) (part []byte, err error) {
+	if size < 0 || size > int64(len(m.rest)) {
+		return nil, errCounts
+	}
+	part, m.rest = m.rest[:size:size], m.rest[size:]
+	return part, nil
+}
+
+// vet checks the counts by which Arrow's reader allocates. A false one would exhaust memory, which ends the whole process.
+func vet(message flatbuffers.Table) error {
 	left := budget(len(message.Bytes) / 4) // each entry of a list takes 4 bytes at least
 	left.spend(message, messageMetadata)
 	switch header := child(message, messageHeader); ipc.MessageType(message.GetByteSlot(messageType, 0)) {
