@@ -52,8 +52,13 @@ func (c session) Resolve(ctx context.Context, rule *watermark.Rule, parts []Part
 		}
 		var row int64
 		var replaces bool
-		statement := Statement{SQL: lookUp{rule, c.store}.sql(match, unsure.batch), Incoming: unsure.batch}
-		err := c.scan(ctx, statement, []any{&row, &replaces}, func() error {
+		l := lookUp{rule, c.store}
+		agreeing, err := c.agreeingSQL(ctx, l, match, unsure.batch)
+		if err != nil {
+			return err
+		}
+		statement := Statement{SQL: l.sql(match, unsure.batch) + agreeing, Incoming: unsure.batch}
+		err = c.scan(ctx, statement, []any{&row, &replaces}, func() error {
 			if verdict := unsure.verdicts[row]; replaces {
 				*verdict = watermark.Replaces
 			} else if *verdict == watermark.New {
@@ -114,7 +119,7 @@ func (l lookUp) sql(match watermark.Match, incoming *rows.Batch) string {
 		return fmt.Sprintf("SELECT s._row, false FROM %s s WHERE EXISTS (SELECT 1 FROM %s t WHERE %s AND t.collection_time = s.collection_time)",
 			Incoming, l.source(l.TableName()), l.sameStream())
 	}
-	hasNulls := func(name string) bool { return incoming.Vectors[l.Index(name)].HasNulls() }
+	hasNulls := l.nullsIn(incoming)
 	stamp := Quote(l.Watermark.Column)
 	sameStamps := []string{fmt.Sprintf("t.%s = s.%[1]s", stamp)}
 	if hasNulls(l.Watermark.Column) {
@@ -123,7 +128,6 @@ func (l lookUp) sql(match watermark.Match, incoming *rows.Batch) string {
 	if l.Kind == schemas.Upserts {
 		join(l.replaces(match.Replace), l.sameKey())
 	}
-	agree := l.everyColumn("coalesce(t.%s = s.%[1]s, true)")
 	for _, sameStamp := range sameStamps {
 		if l.Kind == schemas.Events && match.Whole {
 			join("false", sameStamp, l.everyColumn(identical))
@@ -132,15 +136,55 @@ func (l lookUp) sql(match watermark.Match, incoming *rows.Batch) string {
 		if l.Kind == schemas.Events {
 			join("false", sameStamp, l.sameKey())
 		}
-		join("false", sameStamp, KeylessSQL(l.Declaration, "t."), agree)
-		if slices.ContainsFunc(l.Key, hasNulls) {
-			join("false", sameStamp, KeylessSQL(l.Declaration, "s."), agree)
+		if !slices.ContainsFunc(l.Key, hasNulls) {
+			join("false", sameStamp, KeylessSQL(l.Declaration, "t."), l.everyColumn(agree))
 		}
 	}
 	return strings.Join(cases, " UNION ALL ")
 }
 
-const identical = "t.%s IS NOT DISTINCT FROM s.%[1]s"
+const (
+	identical = "t.%s IS NOT DISTINCT FROM s.%[1]s"
+	agree     = "coalesce(t.%s = s.%[1]s, true)"
+)
+
+// agreeingSQL is the further case for incoming rows of which some have a NULL in their key. No index tells apart
+// those that share a stamp, so it finds the columns in which neither side has a NULL, and hashes on them.
+func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Match, incoming *rows.Batch) (string, error) {
+	hasNulls := l.nullsIn(incoming)
+	if !l.Kind.Watermarked() || l.Kind == schemas.Events && match.Whole || !slices.ContainsFunc(l.Key, hasNulls) {
+		return "", nil
+	}
+	stamp := Quote(l.Watermark.Column)
+	peers := fmt.Sprintf("SELECT * FROM %s t WHERE EXISTS (SELECT 1 FROM %s s WHERE %s AND ", l.source(l.TableName()), Incoming, l.sameStream())
+	stored := fmt.Sprintf("%s t.%s = s.%[2]s)", peers, stamp)
+	if hasNulls(l.Watermark.Column) {
+		stored += fmt.Sprintf(" UNION ALL %s s.%s IS NULL) AND t.%[2]s IS NULL", peers, stamp)
+	}
+	filled, into := make([]bool, len(l.Columns)), make([]any, len(l.Columns))
+	for i := range filled {
+		into[i] = &filled[i]
+	}
+	counts := joinEach(l.Columns, ", ", func(c schemas.Column) string { return "count(*) = count(" + Quote(c.Name) + ")" })
+	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming}, into, nil); err != nil {
+		return "", err
+	}
+	// Unlike IS NOT DISTINCT FROM, this can be hashed.
+	on := fmt.Sprintf("%s AND coalesce(t.%s, %s) = coalesce(s.%[2]s, %[3]s)", l.sameStream(), stamp, pointLiteral(0, l.ColumnFrame))
+	for i, column := range l.Columns {
+		if filled[i] && !hasNulls(column.Name) {
+			on += fmt.Sprintf(" AND t.%s = s.%[1]s", Quote(column.Name))
+		}
+	}
+	// PostgreSQL never makes a nested loop of a full join, and coalesce keeps it from seeing that an inner one would do.
+	return fmt.Sprintf(" UNION ALL SELECT s._row, false FROM %s s FULL JOIN (%s) t ON %s WHERE coalesce(t.server_id = s.server_id AND (%s) AND (%s OR %s) AND %s, false)",
+		Incoming, stored, on, fmt.Sprintf(identical, stamp), KeylessSQL(l.Declaration, "t."), KeylessSQL(l.Declaration, "s."), l.everyColumn(agree)), nil
+}
+
+// nullsIn reports, by a column's name, whether a batch has a NULL in it.
+func (l lookUp) nullsIn(b *rows.Batch) func(string) bool {
+	return func(name string) bool { return b.Vectors[l.Index(name)].HasNulls() }
+}
 
 func (l lookUp) everyColumn(format string) string {
 	return "(" + joinEach(l.Columns, " AND ", func(c schemas.Column) string { return "(" + fmt.Sprintf(format, Quote(c.Name)) + ")" }) + ")"

@@ -301,13 +301,15 @@ func (r *Rule) Same(m Match, a *rows.Batch, i int, b *rows.Batch, j int) bool {
 // dropAgreeing finds repeats within one batch where a key holds a NULL, since a look-up sees only earlier batches.
 func (r *Rule) dropAgreeing(b *rows.Batch, verdicts []Verdict) {
 	type peers struct{ all, keyless []int }
-	byStamp := map[Point]peers{}
+	// Rows that agree have one stamp, and are equal in every column that has no NULL.
+	shared := slices.DeleteFunc(slices.Clone(r.all), func(c int) bool { return c != r.column && b.Vectors[c].HasNulls() })
+	groups, hasher := map[rows.Hash]peers{}, rows.Hasher{}
 	for row, verdict := range verdicts {
 		if verdict != New && verdict != Unsure {
 			continue
 		}
-		stamp, keyless := pointAt(b, r.column, row), r.keyless(b, row)
-		p := byStamp[stamp]
+		group, keyless := hasher.Hash(b, row, shared), r.keyless(b, row)
+		p := groups[group]
 		candidates := p.keyless
 		if keyless {
 			candidates = p.all
@@ -319,7 +321,7 @@ func (r *Rule) dropAgreeing(b *rows.Batch, verdicts []Verdict) {
 		if p.all = append(p.all, row); keyless {
 			p.keyless = append(p.keyless, row)
 		}
-		byStamp[stamp] = p
+		groups[group] = p
 	}
 }
 

@@ -54,6 +54,29 @@ func TestLargeRunLandsOnceOrNotAtAll(t *testing.T) {
 	}
 }
 
+// Compared pair by pair, these rows would take the store longer than a statement may, on every run.
+func TestManyKeylessRowsWithOneStampLandOnce(t *testing.T) {
+	for _, kind := range storeKinds[1:] {
+		t.Run(kind.name, func(t *testing.T) {
+			s, err := newSite(kind.open(t), shape{Mark: utcColumn}, runner.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.stop()
+			const half = 20_000
+			ties, at := make([]row, 2*half), place{null, null, watermark.At(time.Now())}
+			for i := range ties {
+				ties[i] = row{serial: int64(i), at: at}
+			}
+			for _, sent := range [][]row{ties[:half], ties} {
+				if result := s.host(false).Run(t.Context(), &runner.Job{Server: s.server, Rule: s.rule, Source: sending(sent)})[0]; result.RowsStored != half {
+					t.Fatalf("%+v", result)
+				}
+			}
+		})
+	}
+}
+
 func sending(list []row) source {
 	return source{collect: func(_ *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
 		return &protocol.Trailer{}, send(list, 20_000, onBatch)
