@@ -54,9 +54,9 @@ func TestKillsInTheMiddleOfABacklog(t *testing.T) {
 	hosttest.EachStoreAtOnce(t, func(t *testing.T, e *hosttest.Env) {
 		source := pgtest.New(t)
 		source.Exec(ordersTable)
-		source.Exec("INSERT INTO orders (at, note) SELECT now() - interval '1 hour' + n / 5 * interval '1 ms', repeat('x', 500) FROM generate_series(1, 60000) AS n")
-		// The query stops at a gate after 25 MB, more than every buffer on the way holds.
-		writeEvents(e, "orders", "SELECT id, at, note || CASE WHEN id = 50000 THEN pg_advisory_xact_lock_shared(1)::text ELSE '' END AS note FROM orders WHERE at >= @since")
+		source.Exec("INSERT INTO orders (at, note) SELECT now() - interval '1 hour' + n / 5 * interval '1 ms', repeat('x', 1000) FROM generate_series(1, 60000) AS n")
+		// The query stops at a gate after 50 MB, more than every buffer on the way holds.
+		writeEvents(e, "orders", "SELECT id, at, note || CASE WHEN id = 50000 THEN pg_advisory_xact_lock_shared(1)::text ELSE '' END AS note FROM orders WHERE at >= @since ORDER BY id")
 		e.Configure("servers: [{name: shop, url: %q, collectors: [orders]}]", source.URL)
 		gate := source.Connect()
 		_, err := gate.Exec(t.Context(), "SELECT pg_advisory_lock(1)")
@@ -79,6 +79,9 @@ func TestKillsInTheMiddleOfABacklog(t *testing.T) {
 		awaitGate()
 		killPlugin(t, host)
 		awaitGate()
+		if read := e.Number("SELECT max(rows_read) FROM collection_log"); read < 5000 {
+			t.Errorf("the plugin was killed after %d rows, before the run had a transaction", read)
+		}
 		must(t, gate.Close(t.Context()))
 		time.Sleep(100 * time.Millisecond) // about when it commits
 		host.End(syscall.SIGKILL)

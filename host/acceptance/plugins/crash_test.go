@@ -51,7 +51,7 @@ func TestStatusShowsAPluginThatIsDownBetweenItsRuns(t *testing.T) {
 	p.Start()
 	p.AwaitStatus("the first runs", hosttest.Status.Healthy)
 	p.InstallScript("bad", "echo 'no licence' >&2; exit 7")
-	must(t, syscall.Kill(p.pid("bad"), syscall.SIGKILL))
+	must(t, syscall.Kill(p.badPID(), syscall.SIGKILL))
 	mentions(t, p.awaitFailure("no licence").Problems[0], `plugin "bad" is down`, "exit status 7")
 	p.install("bad", "feed bad")
 	p.AwaitStatus("recovery", hosttest.Status.Healthy)
@@ -63,7 +63,7 @@ func TestAFrozenPluginIsReplaced(t *testing.T) {
 	p.configure("bad", "collectors: {bad: {timeout: 3s}}")
 	p.Start()
 	p.awaitRuns(1, "bad")
-	frozen := p.pid("bad")
+	frozen := p.badPID()
 	must(t, syscall.Kill(frozen, syscall.SIGSTOP))
 	p.Write("bad.sizes", "1 1 1 1")
 	p.awaitFailure("no answer for 3s")
@@ -77,7 +77,7 @@ func TestAFrozenPluginLeavesTheOthersASlot(t *testing.T) {
 	p.configure("bad, b, c, d", "collectors: {bad: {timeout: 5m}, b: {timeout: 5m}, c: {timeout: 5m}, d: {timeout: 5m}}")
 	p.Start()
 	p.awaitRuns(1, "bad")
-	must(t, syscall.Kill(p.pid("bad"), syscall.SIGSTOP))
+	must(t, syscall.Kill(p.badPID(), syscall.SIGSTOP))
 	p.awaitRuns(4, "good")
 }
 
@@ -127,7 +127,7 @@ func TestNoPluginOutlivesItsHost(t *testing.T) {
 			p.InstallScript("deaf", "sleep 100 | "+p.command("feed"))
 			host := p.Start()
 			p.awaitRuns(1, "bad")
-			must(t, syscall.Kill(p.pid("bad"), syscall.SIGSTOP))
+			must(t, syscall.Kill(p.badPID(), syscall.SIGSTOP))
 			processes := hosttest.Children(host.Pid)
 			for _, pid := range processes {
 				processes = append(processes, hosttest.Children(pid)...)
@@ -163,7 +163,7 @@ func TestRestartsLeaveNothingBehind(t *testing.T) {
 	}
 	before := openFiles()
 	for range 3 {
-		must(t, syscall.Kill(p.pid("bad"), syscall.SIGKILL))
+		must(t, syscall.Kill(p.badPID(), syscall.SIGKILL))
 		p.awaitRuns(2, "bad")
 		p.MustRun("reload")
 	}

@@ -101,7 +101,7 @@ func TestAPluginReplacedUnderARunningHost(t *testing.T) {
 	for name, notice := range map[string]func(pair, *hosttest.Process){
 		"reload": func(p pair, _ *hosttest.Process) { p.MustRun("reload") },
 		"SIGHUP": func(p pair, host *hosttest.Process) { must(p.t, host.Signal(syscall.SIGHUP)) },
-		"crash":  func(p pair, _ *hosttest.Process) { must(p.t, syscall.Kill(p.pid("bad"), syscall.SIGKILL)) },
+		"crash":  func(p pair, _ *hosttest.Process) { must(p.t, syscall.Kill(p.badPID(), syscall.SIGKILL)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			hosttest.EachStoreAtOnce(t, func(t *testing.T, e *hosttest.Env) {
@@ -133,7 +133,7 @@ func TestAReplacementForAnotherProtocolIsRefused(t *testing.T) {
 	p.awaitRuns(1, "bad") // by the old process
 	p.mend(4)
 
-	must(t, syscall.Kill(p.pid("bad"), syscall.SIGKILL))
+	must(t, syscall.Kill(p.badPID(), syscall.SIGKILL))
 	p.awaitFailure("protocol version 2")
 	p.install("bad", "feed bad")
 	p.MustRun("reload")

@@ -77,7 +77,7 @@ func (p pair) pids(name string) (pids []int) {
 	return pids
 }
 
-func (p pair) pid(name string) int { pids := p.pids(name); return pids[len(pids)-1] }
+func (p pair) badPID() int { pids := p.pids("bad"); return pids[len(pids)-1] }
 
 func (p pair) awaitRuns(n int64, collector string) {
 	p.t.Helper()
