@@ -173,3 +173,19 @@ func TestIDsAtBothEndsOfTheirRangeAreAdmitted(t *testing.T) {
 		t.Errorf("it ended at %+v", p)
 	}
 }
+
+// In the repeated hour a row can be past the horizon by its twin alone.
+func TestSecondWriterDoesNotTurnTheFrameOnATwinPastTheHorizon(t *testing.T) {
+	rule := watermark.NewRule(&schemas.Declaration{
+		Kind: schemas.Events, Key: []string{"utc"}, Watermark: schemas.Watermark{Column: "local", UTCTwin: "utc"}, SecondWriter: true,
+		Columns: []schemas.Column{{Name: "local", Type: schemas.Timestamp}, {Name: "utc", Type: schemas.TimestampTZ}},
+	})
+	local, twin := watermark.At(noon.Add(-5*time.Hour)), watermark.At(noon)
+	run := rule.Begin(watermark.Start(), nil, noon)
+	run.Sift(batchOf(t, rule, []any{local.Time(), twin.Time()}))
+	p := run.Finish(&protocol.Trailer{Horizon: &protocol.Clock{Utc: new(int64(twin) - 1)}}, noon, time.Time{}).Position
+	found := watermark.Maxima{Column: local + 1, Twin: twin, Number: watermark.None, Keyless: watermark.None, Latest: local + 1}
+	if p = rule.Resume(p, found); p.Frame != watermark.Local || p.Mark != local {
+		t.Errorf("it resumed at %+v", p)
+	}
+}

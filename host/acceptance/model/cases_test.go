@@ -11,9 +11,6 @@ var cases = map[string]history{
 	"own future row is not taken for the second writer's": {Shape: shape{Mark: utcColumn, Scope: secondWriter}, Steps: []step{
 		write{Offset: 10 * minute}, collect{}, trim{Rows: 1}, collect{}, write{}, wait{20 * minute}, collect{},
 	}},
-	"own twin past the horizon does not turn the frame": {Shape: shape{Mark: utcTwin, Scope: secondWriter}, Second: true, Before: 90 * second, Steps: []step{
-		write{Uncommitted: true}, wait{minute}, write{AfterAWhile: true}, collect{}, write{AfterAWhile: true}, load{Rows: 2, Bare: true}, commit{}, collect{},
-	}},
 	"keyless rows are known again, with and without a stamp": {Shape: shape{Mark: utcTwin}, NoTwins: true, Steps: []step{
 		write{NoKey: true, Ties: 1}, write{NoKey: true, NoStamp: true, Ties: 1}, write{}, collect{}, upgrade{}, load{Rows: 9, Bare: true}, write{NoKey: true}, collect{},
 	}},
