@@ -11,7 +11,7 @@ import (
 // Login is one row. Its fields are the table's columns.
 type Login struct {
 	ID       int64
-	At       time.Time
+	LoginAt  time.Time
 	UserName string
 }
 
@@ -20,7 +20,7 @@ func readLogins(time.Time) []Login { return nil }
 func Example() {
 	logins := sdk.NewCollector(sdk.Declaration{
 		Name: "logins", Engine: sdk.Local, Kind: sdk.Events,
-		Key: []string{"id"}, Watermark: sdk.Watermark{Column: "at"},
+		Key: []string{"id"}, Watermark: sdk.Watermark{Column: "login_at"},
 	}, func(_ context.Context, run *sdk.Run, rows *sdk.Rows[Login]) error {
 		for _, login := range readLogins(run.Since) { // at or after Since
 			if err := rows.Add(login); err != nil {
@@ -38,6 +38,6 @@ func Example() {
 	}
 	// Output:
 	// id int64
-	// at timestamptz
+	// login_at timestamptz
 	// user_name text
 }

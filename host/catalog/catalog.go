@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -189,13 +188,4 @@ func (c *Catalog) engineOf(url string) (string, error) {
 	default:
 		return engines[scheme], nil
 	}
-}
-
-func environment(names []string) (env []string) {
-	for _, name := range names {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
 }

@@ -63,7 +63,7 @@ func discover(cfg *config.Config, bundle client.Command) (commands []client.Comm
 	}
 	for name, settings := range cfg.Plugins {
 		if i := slices.Index(names, name); i >= 0 {
-			commands[i].Env = slices.Concat(commands[i].Env, environment(settings.Env))
+			commands[i].Env = slices.Concat(commands[i].Env, settings.Environ())
 		} else {
 			faults = append(faults, cfg.Fault("plugins."+name, "unknown plugin %q; %s", name, schemas.Suggest(name, names)))
 		}

@@ -124,11 +124,7 @@ func (a *app) chooseProgram(ctx context.Context, trial *plugintest.Config, cfg *
 			trial.Beside, err = a.builtInCollectors(ctx)
 		}
 	}
-	for _, name := range cfg.Plugins[trial.Command.Name].Env {
-		if value, ok := os.LookupEnv(name); ok {
-			trial.Command.Env = append(slices.Clip(trial.Command.Env), name+"="+value)
-		}
-	}
+	trial.Command.Env = slices.Concat(trial.Command.Env, cfg.Plugins[trial.Command.Name].Environ())
 	return err
 }
 

@@ -38,3 +38,13 @@ func readPassword(env, file string) (string, error) {
 	}
 	return "", nil
 }
+
+// Environ is those of the plugin's variables that are set, as "KEY=value".
+func (p Plugin) Environ() (env []string) {
+	for _, name := range p.Env {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}

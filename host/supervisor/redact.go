@@ -6,15 +6,14 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/protocol"
+	"github.com/tidemark/tidemark/sdk/client"
 )
 
 // Redactor takes passwords out of what plugins say, whoever wrote the plugin. The zero value is ready.
@@ -24,30 +23,11 @@ type Redactor struct {
 	replacer *strings.Replacer
 }
 
-// A connection string has several dialects, which end a password differently. Each reading is masked.
-var passwordPatterns = func() (patterns []*regexp.Regexp) {
-	for _, value := range []string{`'((?:[^'\\]|\\.)*)'`, `"((?:[^"]|"")*)"`, `\{((?:[^}]|\}\})*)\}`, `([^;]*)`, `([^&]*)`, `(\S*)`} {
-		patterns = append(patterns, regexp.MustCompile(`(?i)(?:password|pwd)\s*=\s*`+value))
-	}
-	return append(patterns, regexp.MustCompile(`^[^:]+://[^:/]*:(.*)@`), regexp.MustCompile(`^[^:]+://[^:/]*:([^@]*)@`))
-}()
-
-var (
-	unquote    = strings.NewReplacer(`\'`, `'`, `\\`, `\`, `""`, `"`, `}}`, `}`)
-	secretName = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)$`)
-)
+var secretName = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)$`)
 
 // Add learns a server's password, and any in its URL, in each spelling that a log might give them.
 func (r *Redactor) Add(serverURL, password string) {
-	r.learn(password)
-	for _, pattern := range passwordPatterns {
-		for _, match := range pattern.FindAllStringSubmatch(serverURL, -1) {
-			value := strings.TrimSpace(match[1])
-			inPath, _ := url.PathUnescape(value) // empty unless it is escaped so
-			inQuery, _ := url.QueryUnescape(value)
-			r.learn(value, inPath, inQuery, unquote.Replace(value))
-		}
-	}
+	r.learn(append(client.PasswordsIn(serverURL), password)...)
 }
 
 // addServer also learns the options whose names say that they are secret.
@@ -88,10 +68,7 @@ func (r *Redactor) learn(secrets ...string) {
 		if len(secret) < shortest {
 			continue
 		}
-		quoted := strconv.Quote(secret)
-		inJSON, _ := json.Marshal(secret) // any string can be
-		for _, spelling := range []string{secret, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]),
-			url.QueryEscape(secret), url.PathEscape(secret), url.UserPassword("", secret).String()[1:]} {
+		for _, spelling := range client.Spellings(secret) {
 			if !r.secrets[spelling] {
 				r.secrets[spelling], r.replacer = true, nil
 			}

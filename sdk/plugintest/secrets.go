@@ -1,27 +1,22 @@
 package plugintest
 
 import (
-	"encoding/base64"
 	"fmt"
 	"io"
-	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/tidemark/tidemark/sdk/client"
 )
 
 const canary = "kit-canary-7f3a9c51"
 
-var (
-	// The password of a URL, of its query, or of either driver's key=value form.
-	passwordPattern = regexp.MustCompile(`(?i)^[a-z][a-z0-9+.-]*://[^:/]*:(.+)@|(?:^|[?&;\s])(?:password|pwd)\s*=\s*(?:'([^']+)'|\{([^}]+)\}|([^&;\s]+))`)
-	// Such a password turns up in text that has nothing to do with it.
-	plainWord = regexp.MustCompile(`^(.{1,5}|[a-z]{1,11})$`)
-)
+// Such a password turns up in text that has nothing to do with it.
+var plainWord = regexp.MustCompile(`^(.{1,5}|[a-z]{1,11})$`)
 
 // go-plugin logs these at each of the kit's many starts.
 var startUpLines = []string{"plugin address", "configuring server automatic mTLS"}
@@ -37,39 +32,21 @@ type secrets struct {
 
 func newSecrets(log hclog.Logger) *secrets { return &secrets{log: log} }
 
-func passwordsOf(server Server) []string {
-	passwords := []string{server.Secret}
-	for _, match := range passwordPattern.FindAllStringSubmatch(server.URL, -1) {
-		written := strings.Join(match[1:], "")
-		decoded, _ := url.PathUnescape(written)
-		passwords = append(passwords, written, decoded)
-	}
-	return slices.DeleteFunc(passwords, func(p string) bool { return p == "" })
-}
-
-// spellings is a password as a URL, a quoted string or a header would hold it.
-func spellings(password string) []string {
-	quoted := strconv.Quote(password)
-	return []string{
-		password, quoted[1 : len(quoted)-1], url.QueryEscape(password), url.UserPassword("", password).String()[1:],
-		base64.RawStdEncoding.EncodeToString([]byte(password)),
-	}
-}
-
 // learn takes the passwords of a server that the plugin is about to be given.
 func (s *secrets) learn(server Server) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	public := passwordPattern.ReplaceAllString(server.URL, " ") + " " + server.Name
-	if parsed, err := url.Parse(server.URL); err == nil {
-		public += " " + parsed.User.Username()
+	passwords := client.PasswordsIn(server.URL)
+	public := server.Name + " " + server.URL
+	for _, password := range passwords {
+		public = strings.Replace(public, password, " ", 1) // it may be the user's name too
 	}
-	for _, password := range passwordsOf(server) {
-		if slices.Contains(s.masked, password) {
+	for _, password := range append(passwords, server.Secret) {
+		if password == "" || slices.Contains(s.masked, password) {
 			continue
 		}
-		if s.masked = append(s.masked, spellings(password)...); !plainWord.MatchString(password) && !strings.Contains(public, password) {
-			s.sought = append(s.sought, spellings(password)...)
+		if s.masked = append(s.masked, client.Spellings(password)...); !plainWord.MatchString(password) && !strings.Contains(public, password) {
+			s.sought = append(s.sought, client.Spellings(password)...)
 		}
 	}
 	slices.SortFunc(s.masked, func(a, b string) int { return len(b) - len(a) }) // one may hold another

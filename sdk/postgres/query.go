@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/schemas/sqltext"
 	"github.com/tidemark/tidemark/sdk"
+	"github.com/tidemark/tidemark/sdk/internal/fanout"
 )
 
 // Collector makes a collector that runs the declaration's query, as a collector file does.
@@ -80,29 +80,30 @@ func (q *query) collect(ctx context.Context, run *sdk.Run) error {
 	if err != nil {
 		return err
 	}
-	ranBefore, state := len(run.EngineState) > 0, run.EngineState
-	err = s.with(ctx, run.Database, func() bool { return run.RowCount() == 0 }, func(conn *pgx.Conn) error {
-		run.EngineState = state
-		err := q.read(ctx, s, conn, run)
-		if errors.Is(err, errStaleLayout) {
+	state := run.EngineState
+	err = fanout.Collect(run, missingTable, func() error {
+		return s.with(ctx, run.Database, func() bool { return run.RowCount() == 0 }, func(conn *pgx.Conn) error {
 			run.EngineState = state
-			err = q.read(ctx, s, conn, run)
-		}
-		return err
+			err := q.read(ctx, s, conn, run)
+			if errors.Is(err, errStaleLayout) {
+				run.EngineState = state
+				err = q.read(ctx, s, conn, run)
+			}
+			return err
+		})
 	})
-	if run.Database != "" && !ranBefore && isMissingTable(err) {
-		return sdk.Errorf(sdk.NotApplicable, "this database has no such table: %w", errors.Unwrap(errors.Unwrap(err)))
-	}
-	if run.Database != "" && len(run.EngineState) == 0 {
-		run.EngineState = []byte("{}") // from now on a missing table is a failure
-	}
 	if slices.Contains(q.scanned.Caps, run.RowCount()) {
 		run.SetCapped()
 	}
 	return err
 }
 
-func isMissingTable(err error) bool { return SQLState(err) == "42P01" || SQLState(err) == "3F000" }
+func missingTable(err error) error {
+	if raised, ok := errors.AsType[*pgconn.PgError](err); ok && (raised.Code == "42P01" || raised.Code == "3F000") {
+		return raised
+	}
+	return nil
+}
 
 var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during the run; the next run reads them again")
 
@@ -150,32 +151,10 @@ func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Ru
 	return err
 }
 
-func (q *query) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
-	databases := []string{""}
-	if q.PerDatabase != "" {
-		if plan, err = probe.FanOut(DetailOf(probe).Databases); err != nil {
-			return plan, err
-		}
-		databases = plan.Databases
-	}
-	if !probe.Thorough {
-		return plan, nil
-	}
-	var missing []error
-	for _, database := range databases {
-		switch err := q.try(ctx, probe.Server, database); {
-		case database != "" && isMissingTable(err):
-			missing = append(missing, err)
-		case database != "" && err != nil:
-			return plan, fmt.Errorf("database %q: %w", database, err)
-		case err != nil:
-			return plan, err
-		}
-	}
-	if len(missing) > 0 && len(missing) == len(databases) {
-		return plan, fmt.Errorf("in every database: %w", missing[0])
-	}
-	return plan, nil
+func (q *query) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
+	return fanout.Plan(probe, &q.Declaration, DetailOf(probe).Databases, missingTable, func(database string) error {
+		return q.try(ctx, probe.Server, database)
+	})
 }
 
 // try checks the query's columns and permissions without running it.

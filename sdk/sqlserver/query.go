@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	_ "embed"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/sdk"
+	"github.com/tidemark/tidemark/sdk/internal/fanout"
 )
 
 //go:embed describe.sql
@@ -71,60 +71,33 @@ func (q *query) args(run *sdk.Run) []sql.NamedArg {
 }
 
 func (q *query) collect(ctx context.Context, run *sdk.Run) error {
-	err := Read(ctx, run, func(s *Session) error {
-		return s.Query(ctx, q.rolledBack(), func(rows *Rows) error {
-			if err := rows.Copy(run); err != nil || rows.ended {
-				return err
-			}
-			return sdk.Errorf(sdk.Data, "the query returned more than one result; join them with UNION ALL, or make a collector of each")
-		}, q.args(run)...)
+	err := fanout.Collect(run, missingTable, func() error {
+		return Read(ctx, run, func(s *Session) error {
+			return s.Query(ctx, q.rolledBack(), func(rows *Rows) error {
+				if err := rows.Copy(run); err != nil || rows.ended {
+					return err
+				}
+				return sdk.Errorf(sdk.Data, "the query returned more than one result; join them with UNION ALL, or make a collector of each")
+			}, q.args(run)...)
+		})
 	})
-	if run.Database != "" {
-		if missing := missingTable(err); missing != nil && len(run.EngineState) == 0 {
-			return sdk.Errorf(sdk.NotApplicable, "this database has no such table: %w", missing)
-		}
-		run.EngineState = []byte{1} // from now on a missing table is a failure
-	}
 	if slices.Contains(q.caps, run.RowCount()) {
 		run.SetCapped()
 	}
 	return err
 }
 
-func missingTable(err error) *Error {
+func missingTable(err error) error {
 	if raised, ok := errors.AsType[*Error](err); ok && raised.Number == invalidObject {
 		return raised
 	}
 	return nil
 }
 
-func (q *query) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
-	databases := []string{""}
-	if q.PerDatabase != "" {
-		if plan, err = probe.FanOut(DetailOf(probe).Databases); err != nil {
-			return plan, err
-		}
-		databases = plan.Databases
-	}
-	if !probe.Thorough {
-		return plan, nil
-	}
-	var missing []error
-	for _, database := range databases {
-		switch err := Inspect(ctx, probe, database, func(s *Session) error { return q.try(ctx, s) }); {
-		case !schemas.IsFailure(err):
-		case database == "":
-			return plan, err
-		case missingTable(err) != nil:
-			missing = append(missing, err)
-		default:
-			return plan, fmt.Errorf("database %q: %w", database, err)
-		}
-	}
-	if len(missing) > 0 && len(missing) == len(databases) {
-		return plan, fmt.Errorf("in every database: %w", missing[0])
-	}
-	return plan, nil
+func (q *query) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
+	return fanout.Plan(probe, &q.Declaration, DetailOf(probe).Databases, missingTable, func(database string) error {
+		return Inspect(ctx, probe, database, func(s *Session) error { return q.try(ctx, s) })
+	})
 }
 
 var parameterTypes = map[schemas.Type]string{
