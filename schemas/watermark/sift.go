@@ -117,7 +117,8 @@ type Run struct {
 	hasher rows.Hasher
 
 	sent    []sent
-	index   map[rows.Hash]int32 // into sent, by identity
+	index   map[rows.Hash]int32 // into sent[:indexed], by identity
+	indexed int
 	batches int32
 	// Every stored row above floor is in sent or lies in forgotten, so any other is new.
 	floor     Point
@@ -131,7 +132,7 @@ type Run struct {
 func (r *Rule) Begin(p Position, recent Recent, now time.Time) *Run {
 	run := &Run{
 		Window: r.Ask(p), rule: r, from: p, began: now, recent: recent, match: Match{Whole: p.Reseeded},
-		index: make(map[rows.Hash]int32, len(recent)), floor: p.Latest, forgotten: span{math.MaxInt64, None}, progress: progress{latest: None, highest: None},
+		index: map[rows.Hash]int32{}, floor: p.Latest, forgotten: span{math.MaxInt64, None}, progress: progress{latest: None, highest: None},
 	}
 	if r.SecondWriter || r.Kind == schemas.Upserts {
 		run.floor = math.MaxInt64
@@ -187,6 +188,7 @@ func (run *Run) Sift(b *rows.Batch) Sifted {
 				continue
 			}
 		}
+		rising := s.column > run.progress.latest
 		run.progress.admitted(run, &s)
 		if rule.Kind == schemas.Upserts {
 			verdicts[row] = run.upsert(b, verdicts, s)
@@ -200,7 +202,7 @@ func (run *Run) Sift(b *rows.Batch) Sifted {
 			run.floor = max(run.floor, s.column) // a hash cannot find the rows that agree with it
 		}
 		s.identity = run.hasher.Hash(b, row, columns)
-		verdicts[row] = run.event(s)
+		verdicts[row] = run.event(s, rising)
 	}
 	if keyless {
 		rule.dropAgreeing(b, verdicts)
@@ -215,7 +217,7 @@ func (run *Run) forget() {
 			run.forgotten = span{min(run.forgotten.first, column), max(run.forgotten.last, column)}
 		}
 	}
-	run.sent = run.sent[:0]
+	run.sent, run.indexed = run.sent[:0], 0
 	clear(run.index)
 	if run.rule.Kind == schemas.Upserts {
 		// A key's latest row may be among the forgotten, so the store must compare stamps.
@@ -223,16 +225,23 @@ func (run *Run) forget() {
 	}
 }
 
-func (run *Run) remember(s sent) {
-	run.index[s.identity] = int32(len(run.sent))
-	run.sent = append(run.sent, s)
+// find looks for a row in sent. The index is filled only now, since rows whose stamps keep rising never need it.
+func (run *Run) find(identity rows.Hash) (int32, bool) {
+	for ; run.indexed < len(run.sent); run.indexed++ {
+		run.index[run.sent[run.indexed].identity] = int32(run.indexed)
+	}
+	i, ok := run.index[identity]
+	return i, ok
 }
 
-func (run *Run) event(s sent) Verdict {
-	if _, ok := run.index[s.identity]; ok {
-		return Repeated
+// event judges an admitted event. Rising says that it is later than all the run's others.
+func (run *Run) event(s sent, rising bool) Verdict {
+	if !rising {
+		if _, ok := run.find(s.identity); ok {
+			return Repeated
+		}
 	}
-	run.remember(s)
+	run.sent = append(run.sent, s)
 	if _, ok := run.recent[s.identity]; ok {
 		return Cached
 	}
@@ -247,9 +256,9 @@ func (run *Run) upsert(b *rows.Batch, verdicts []Verdict, s sent) Verdict {
 	if s.identity = s.content; !run.rule.keyless(b, int(s.row)) {
 		s.identity = run.hasher.Hash(b, int(s.row), run.rule.identity)
 	}
-	i, ok := run.index[s.identity]
+	i, ok := run.find(s.identity)
 	if !ok {
-		if run.remember(s); run.recent[s.identity] == s.content {
+		if run.sent = append(run.sent, s); run.recent[s.identity] == s.content {
 			return Cached
 		}
 		return Unsure
