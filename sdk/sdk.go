@@ -15,12 +15,14 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 )
 
-// The parts of a declaration. A collector file has the same fields.
-type (
-	Declaration = schemas.Declaration
-	Watermark   = schemas.Watermark
-	Column      = schemas.Column
-)
+// Declaration says what a collector returns. A collector file has the same fields.
+type Declaration = schemas.Declaration
+
+// Watermark names the columns by which a stream marks its place.
+type Watermark = schemas.Watermark
+
+// Column is one declared column.
+type Column = schemas.Column
 
 // The kinds of collector.
 const (

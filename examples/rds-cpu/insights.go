@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/pi"
 	"github.com/aws/aws-sdk-go-v2/service/pi/types"
 	"github.com/aws/smithy-go"
@@ -27,7 +28,8 @@ type insights struct {
 
 func newInsights(config aws.Config, endpoint, resourceID string) *insights {
 	client := pi.NewFromConfig(config, func(o *pi.Options) {
-		if o.Retryer = (aws.NopRetryer{}); endpoint != "" { // the next run is the retry
+		o.Retryer = retry.AddWithMaxBackoffDelay(retry.NewStandard(), time.Second) // a run's timeout measures silence
+		if endpoint != "" {
 			o.BaseEndpoint = &endpoint
 		}
 	})

@@ -64,7 +64,7 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	a.group.expect()
 	defer a.group.arrive()
 	trailer, err := a.Source.Collect(ctx, request, func(stream []byte) error {
-		batches, err := rows.Decode(a.Declaration, a.stream.Database, stream)
+		batches, err := a.stream.decoder.Decode(a.Declaration, a.stream.Database, stream)
 		for _, b := range batches {
 			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > a.options.SmallRun {
 				if err := overflow(ctx); err != nil {

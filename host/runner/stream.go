@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/schemas/watermark"
 	"github.com/tidemark/tidemark/storage"
 )
@@ -18,6 +19,7 @@ type streamKey struct{ server, collector, database string }
 type stream struct {
 	storage.Stream
 	claimed chan struct{} // full while a run has the stream
+	decoder rows.Decoder  // for that run
 
 	mu    sync.Mutex
 	cache *entry

@@ -34,12 +34,23 @@ func (r *Redactor) Add(serverURL, password string) {
 func (r *Redactor) addServer(server *protocol.ConfigureRequest) {
 	r.Add(server.Url, server.Secret)
 	for _, encoded := range append(slices.Collect(maps.Values(server.CollectorOptionsJson)), server.OptionsJson) {
-		var options map[string]any
+		var options any
 		_ = json.Unmarshal([]byte(encoded), &options) // empty for none
-		for name, value := range options {
-			if text, ok := value.(string); ok {
-				r.addSetting(name, text)
-			}
+		r.addOption("", options)
+	}
+}
+
+func (r *Redactor) addOption(name string, value any) {
+	switch value := value.(type) {
+	case string:
+		r.addSetting(name, value)
+	case []any:
+		for _, item := range value {
+			r.addOption(name, item)
+		}
+	case map[string]any:
+		for name, member := range value {
+			r.addOption(name, member)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func TestOnlySecretsAreMasked(t *testing.T) {
 	r.Add("", "hunter")
 	r.Add("", "hunter22")
 	r.addEnv([]string{"AWS_REGION=north", "AWS_SECRET_ACCESS_KEY=envkey", "TOKEN_FILE=/run/token", "HTTPS_PROXY=http://me:proxypw@proxy"})
-	r.addServer(&protocol.ConfigureRequest{OptionsJson: `{"api_key": "optkey", "sort_key": "name"}`, CollectorOptionsJson: map[string]string{"c": `{"token": "opttoken"}`}})
+	r.addServer(&protocol.ConfigureRequest{OptionsJson: `{"api_key": "optkey", "sort_key": "name"}`, CollectorOptionsJson: map[string]string{"c": `{"apis": [{"token": "opttoken"}]}`}})
 	const plain = "a monitor@db:5432/app north /run/token name "
 	if got := r.Text(plain + "hunter22 hunter envkey proxypw optkey opttoken"); got != plain+"***** ***** ***** ***** ***** *****" {
 		t.Error(got)

@@ -77,10 +77,16 @@ func randomStream(t testing.TB, random *rand.Rand, b *Batch, encoder *Encoder, n
 
 func TestRoundTrip(t *testing.T) {
 	b, encoder := NewBatch(everyType.Columns), new(Encoder) // reused, as in a plugin
+	var decoder Decoder                                     // and in the host, also after a fault or another schema
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		stream, want := randomStream(t, random, b, encoder, 1+random.IntN(40))
-		batches, err := Decode(everyType, "", stream)
+		if bad := [][]byte{stream[:len(stream)-1], foreign(t, arrow.PrimitiveTypes.Int64, "[1]"), nil}[seed%3]; bad != nil {
+			if _, err := decoder.Decode(everyType, "", bytes.Clone(bad)); err == nil {
+				t.Fatalf("seed %d: a cut or foreign stream was accepted", seed)
+			}
+		}
+		batches, err := decoder.Decode(everyType, "", stream)
 		if got := formatted(batches); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("seed %d: %v\ngot  %q\nwant %q", seed, err, got, want)
 		}

@@ -83,7 +83,6 @@ func Start(ctx context.Context, command Command) (*Plugin, error) {
 		StartTimeout:     StartTimeout,
 		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketDir()},
 		Logger:           hclog.NewNullLogger(), // the process logs its own output
-		Stderr:           p.process.output(),
 		SyncStdout:       p.process.output(),
 		SyncStderr:       p.process.output(),
 		RunnerFunc: func(_ hclog.Logger, handshake *exec.Cmd, dir string) (runner.Runner, error) {

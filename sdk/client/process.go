@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,10 +43,11 @@ type process struct {
 	opening  string // the first line of its stdout
 	lastLine string
 	exited   chan struct{}
+	drained  chan struct{} // closed when all of its stderr has been logged
 }
 
 func newProcess(command Command, log hclog.Logger) *process {
-	return &process{command: command, log: log.Named(command.Name), exited: make(chan struct{})}
+	return &process{command: command, log: log.Named(command.Name), exited: make(chan struct{}), drained: make(chan struct{})}
 }
 
 func (p *process) prepare(handshakeEnv []string) (err error) {
@@ -72,6 +74,10 @@ func (p *process) prepare(handshakeEnv []string) (err error) {
 }
 
 func (p *process) Start(context.Context) error {
+	go func() {
+		defer close(p.drained)
+		_, _ = io.Copy(p.output(), io.MultiReader(p.stderr, strings.NewReader("\n"))) // its last line may lack an end
+	}()
 	started := make(chan error)
 	go func() {
 		// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
@@ -135,7 +141,7 @@ func (p *process) ending() string {
 	case <-time.After(grace):
 		return "closed its connection"
 	}
-	time.Sleep(20 * time.Millisecond) // its last output is still in the pipe
+	<-p.drained
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ending := fmt.Sprintf("exited (%s)", p.cmd.ProcessState)
@@ -145,10 +151,10 @@ func (p *process) ending() string {
 	return ending
 }
 
-func (p *process) Wait(context.Context) error      { <-p.exited; return nil }
+func (p *process) Wait(context.Context) error      { <-p.exited; <-p.drained; return nil }
 func (p *process) Kill(context.Context) error      { p.kill(); return nil }
 func (p *process) Diagnose(context.Context) string { return "" }
-func (p *process) Stderr() io.ReadCloser           { return p.stderr }
+func (p *process) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) } // Start reads it
 func (p *process) Name() string                    { return p.command.Name }
 
 func (p *process) ID() string {

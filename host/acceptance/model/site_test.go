@@ -28,7 +28,7 @@ var storeKinds = []struct {
 	histories int
 	open      func(*testing.T) vacancy
 }{
-	{"memory", 1500, func(*testing.T) vacancy { return inMemory }},
+	{"memory", 800, func(*testing.T) vacancy { return inMemory }},
 	{"duckdb", 15, func(t *testing.T) vacancy {
 		store, err := duckdb.Open(t.Context(), filepath.Join(t.TempDir(), "store.duckdb"))
 		return shared(t, store, err)

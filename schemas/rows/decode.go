@@ -9,122 +9,62 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/tidemark/tidemark/schemas"
 )
-
-func (v *Vector) arrowType() arrow.DataType {
-	switch v.Kind {
-	case Bool:
-		return arrow.FixedWidthTypes.Boolean
-	case Int64:
-		return arrow.PrimitiveTypes.Int64
-	case Float64:
-		return arrow.PrimitiveTypes.Float64
-	case Decimal:
-		return &arrow.Decimal128Type{Precision: v.Precision, Scale: v.Scale}
-	case Text:
-		return arrow.BinaryTypes.String
-	case Bytes:
-		return arrow.BinaryTypes.Binary
-	case Timestamp:
-		return &arrow.TimestampType{Unit: arrow.Microsecond}
-	}
-	return arrow.FixedWidthTypes.Timestamp_us
-}
-
-// Encoder writes batches that have the same columns. The zero value is ready.
-type Encoder struct {
-	schema *arrow.Schema
-	out    bytes.Buffer // starts with the schema message
-	prefix int
-}
-
-// Encode writes b as one Arrow IPC stream. The bytes are good until the next call.
-func (e *Encoder) Encode(b *Batch) ([]byte, error) {
-	if e.schema == nil {
-		fields := make([]arrow.Field, len(b.Vectors))
-		for i := range b.Vectors {
-			fields[i] = arrow.Field{Name: b.Vectors[i].Name, Type: b.Vectors[i].arrowType(), Nullable: true}
-		}
-		e.schema = arrow.NewSchema(fields, nil)
-		payload := ipc.GetSchemaPayload(e.schema, memory.DefaultAllocator)
-		if _, err := payload.WritePayload(&e.out); err != nil {
-			return nil, err
-		}
-		e.prefix = e.out.Len()
-	}
-	arrays := make([]arrow.Array, len(b.Vectors))
-	for i := range b.Vectors {
-		arrays[i] = b.Vectors[i].array(e.schema.Field(i).Type)
-	}
-	payload, err := ipc.GetRecordBatchPayload(array.NewRecordBatch(e.schema, arrays, int64(b.Len())))
-	if err != nil {
-		return nil, err
-	}
-	e.out.Truncate(e.prefix)
-	_, err = payload.WritePayload(&e.out)
-	return e.out.Bytes(), err
-}
-
-// array wraps the vector's memory without copying it.
-func (v *Vector) array(dataType arrow.DataType) arrow.Array {
-	n, nulls := v.Len(), 0
-	buffers := make([]*memory.Buffer, 2, 3)
-	if v.HasNulls() {
-		buffers[0] = bitmap(n, func(i int) bool { return !v.IsNull(i) })
-		nulls = n - bitutil.CountSetBits(buffers[0].Bytes(), 0, n)
-	}
-	switch {
-	case v.variable():
-		buffers[1] = memory.NewBufferBytes(arrow.GetBytes(v.offsets))
-		buffers = append(buffers, memory.NewBufferBytes(v.data))
-	case v.Kind == Bool:
-		buffers[1] = bitmap(n, func(i int) bool { return v.words[i] != 0 })
-	default:
-		buffers[1] = memory.NewBufferBytes(arrow.GetBytes(v.words))
-	}
-	return array.MakeFromData(array.NewData(dataType, n, buffers, nil, nulls, 0))
-}
-
-func bitmap(n int, set func(int) bool) *memory.Buffer {
-	bits := make([]byte, bitutil.BytesForBits(int64(n)))
-	for i := range n {
-		bitutil.SetBitTo(bits, i, set(i))
-	}
-	return memory.NewBufferBytes(bits)
-}
 
 // Decode reads an Arrow IPC stream from a plugin as batches of d's columns, fit to store:
 // times are floored to microseconds, and NUL and invalid UTF-8 have become U+FFFD.
 // In a run that fans out, database fills the per_database column. Errors have class data.
 // The batches take over the stream's memory.
-func Decode(d *schemas.Declaration, database string, stream []byte) (batches []*Batch, err error) {
+func Decode(d *schemas.Declaration, database string, stream []byte) ([]*Batch, error) {
+	return new(Decoder).Decode(d, database, stream)
+}
+
+// Decoder is [Decode] for one stream after another: it reads a schema again only if that has changed.
+// The zero value is ready.
+type Decoder struct {
+	messages messages
+	reader   *ipc.Reader
+	schema   []byte   // the message that reader began with
+	names    []string // of its fields
+}
+
+func (dec *Decoder) open(stream []byte) (err error) {
+	if rest, same := bytes.CutPrefix(stream, dec.schema); same && dec.reader != nil {
+		dec.messages.rest = rest
+		return dec.reader.ContinueFromMessageReader(&dec.messages)
+	}
+	dec.messages.rest = stream
+	if dec.reader, err = ipc.NewReaderFromMessageReader(&dec.messages); err != nil {
+		return err
+	}
+	dec.schema, dec.names = bytes.Clone(stream[:len(stream)-len(dec.messages.rest)]), nil
+	for _, field := range dec.reader.Schema().Fields() {
+		dec.names = append(dec.names, field.Name)
+	}
+	return nil
+}
+
+// Decode is as the function [Decode].
+func (dec *Decoder) Decode(d *schemas.Declaration, database string, stream []byte) (batches []*Batch, err error) {
 	defer func() {
 		if r := recover(); r != nil { // Arrow trusts the lengths in a stream
 			err = fmt.Errorf("the plugin sent a malformed Arrow batch: %v", r)
 		}
-		if err != nil {
-			batches, err = nil, &schemas.Error{Class: schemas.Data, Err: err}
+		if dec.messages.rest = nil; err != nil {
+			dec.reader, batches, err = nil, nil, &schemas.Error{Class: schemas.Data, Err: err}
 		}
 	}()
-	limit := int64(len(stream))
-	reader, err := ipc.NewReaderFromMessageReader(&messages{stream})
-	if err != nil {
+	if err := dec.open(stream); err != nil {
 		return nil, fmt.Errorf("the plugin sent a batch that is no Arrow IPC stream: %w", err)
 	}
-	names := make([]string, reader.Schema().NumFields())
-	for i := range names {
-		names[i] = reader.Schema().Field(i).Name
-	}
-	sources, err := Match(d, database, names)
+	reader := dec.reader
+	sources, err := Match(d, database, dec.names)
 	for err == nil && reader.Next() {
 		record := reader.RecordBatch()
-		if n := record.NumRows(); n < 0 || n > 8*limit {
+		if n := record.NumRows(); n < 0 || n > 8*int64(len(stream)) {
 			return nil, errors.New("the plugin sent a batch with more rows than bytes")
 		} else if n > 0 {
 			var b *Batch
