@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/host/service"
@@ -25,7 +25,7 @@ func (a *app) queryCommand() *cobra.Command {
   tidemark query --format csv "SELECT * FROM collection_log WHERE status <> 'ok'" > failures.csv`,
 		Args: arguments("SQL"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if format.value == "parquet" && isatty.IsTerminal(os.Stdout.Fd()) {
+			if format.value == "parquet" && term.IsTerminal(int(os.Stdout.Fd())) {
 				return usageError{errors.New("the parquet format is binary; send it to a file with > result.parquet")}
 			}
 			return a.withOperations(forStore, func(operations service.Operations) error {

@@ -100,6 +100,9 @@ func Explain(err error) string {
 	}
 	lines := strings.Split(strings.TrimSpace(err.Error()), "\n") // one for each attempt
 	cause := strings.TrimSpace(lines[len(lines)-1])
+	if dial, ok := errors.AsType[*net.OpError](err); ok && strings.Contains(cause, "dial error") { // the caller names the address
+		cause = dial.Err.Error()
+	}
 	switch {
 	case strings.Contains(cause, "x509:"):
 		return cause + "; name the server's CA with sslrootcert=FILE in the URL, or accept any certificate with sslmode=require"
