@@ -7,6 +7,8 @@ linters:
     presets: [std-error-handling]
     rules:
       - {linters: [revive], text: "exported method .* should have comment"}
+      # These functions fill one table, whose type sets their signature.
+      - {linters: [unparam], path: plugins/sqlserver/sqlservertest/, text: "is always nil"}
 formatters:
   enable: [gofmt, goimports]
   settings:

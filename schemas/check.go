@@ -16,6 +16,7 @@ const (
 	MaxNameLength = 57
 	MaxColumns    = 500
 	MaxKeyColumns = 16
+	MinInterval   = 100 * time.Millisecond
 )
 
 var (
@@ -117,8 +118,8 @@ func (c *checker) identity() {
 	} else if !slices.Contains(Kinds, d.Kind) {
 		c.refuse("kind", "unknown kind %q; %s", d.Kind, Suggest(string(d.Kind), Kinds))
 	}
-	if d.Interval != 0 && d.Interval < time.Second {
-		c.refuse("interval", "%s is too short; runs start on one-second ticks, so use 1s or more", d.Interval)
+	if d.Interval != 0 && d.Interval < MinInterval {
+		c.refuse("interval", "%s is too short; use %s or more", d.Interval, MinInterval)
 	}
 	if d.Timeout < 0 {
 		c.refuse("timeout", "%s is negative; leave it out for the default", d.Timeout)

@@ -154,7 +154,7 @@ func TestRefusals(t *testing.T) {
 		{edit(orders, "type: text", "type: decimal(39,2)"), "9: columns[3].type: P from 1 to 38"},
 		{edit(orders, "postgresql", "postgres"), `2: engine: did you mean "postgresql"?`},
 		{edit(waits, "kind: counters", "kind: counter"), `3: kind: did you mean "counters"?`},
-		{edit(orders, "interval: 1m", "interval: 500ms"), "4: interval: 1s or more"},
+		{edit(orders, "interval: 1m", "interval: 50ms"), "4: interval: 100ms or more"},
 		{edit(orders, "interval: 1m", "interval: 60"), "4: interval: a number and its unit"},
 		{edit(orders, "interval: 1m", "interval: 0s"), "4: interval: more than zero"},
 

@@ -36,8 +36,8 @@ type Config struct {
 	StorePasswordFile string               `yaml:"store_password_file" doc:"The file that holds the store's password."`
 	DataDir           string               `yaml:"data_dir" doc:"The folder for the DuckDB store and the token. Default: ./data."`
 	Listen            string               `yaml:"listen" doc:"The address for HTTP. Default: 127.0.0.1:8470."`
-	PluginDir         string               `yaml:"plugin_dir" doc:"The folder of executables named tidemark-plugin-*."`
-	CollectorDir      string               `yaml:"collector_dir" doc:"The folder of collector files."`
+	PluginDir         string               `yaml:"plugin_dir" doc:"The folder of executables named tidemark-plugin-*. Default: ./plugins, if there is one."`
+	CollectorDir      string               `yaml:"collector_dir" doc:"The folder of collector files. Default: ./collectors, if there is one."`
 	CensusPin         string               `yaml:"census_pin" doc:"A file from census --pin. A census that differs from it is refused."`
 	Retention         time.Duration        `yaml:"retention" doc:"How long rows and log lines are kept. Default: 30d."`
 	Defaults          Settings             `yaml:"defaults" doc:"Settings for every server that does not have its own."`
@@ -182,8 +182,8 @@ func (c *Config) check() (faults schemas.Faults) {
 		settings(field, s.Settings)
 	}
 	for name, collector := range c.Collectors {
-		if collector.Interval != 0 && collector.Interval < time.Second {
-			refuse("collectors."+name+".interval", "%s is too short; runs start on one-second ticks, so use 1s or more", collector.Interval)
+		if collector.Interval != 0 && collector.Interval < schemas.MinInterval {
+			refuse("collectors."+name+".interval", "%s is too short; use %s or more", collector.Interval, schemas.MinInterval)
 		}
 		options("collectors."+name, collector.Options)
 	}
@@ -199,6 +199,12 @@ func (c *Config) fillIn() error {
 		c.DataDir = userDataDir()
 	}
 	c.DataDir, c.Listen, c.Retention = cmp.Or(c.DataDir, "data"), cmp.Or(c.Listen, DefaultListen), cmp.Or(c.Retention, DefaultRetention)
+	for name, dir := range map[string]*string{"plugins": &c.PluginDir, "collectors": &c.CollectorDir} {
+		// Only beside a config: with none, the working folder may be anyone's.
+		if info, err := os.Stat(filepath.Join(base, name)); *dir == "" && c.File != "" && err == nil && info.IsDir() {
+			*dir = name
+		}
+	}
 	if c.Servers == nil {
 		c.Servers = []Server{{Name: "local", URL: LocalURL}}
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,16 @@ var Root = sync.OnceValue(func() string {
 
 // build keeps the binary in one place for all test packages, since linking DuckDB is slow and go build skips what is current.
 var build = sync.OnceValues(func() (string, error) {
+	// The test cache knows only the packages that a test imports and the files that it touches.
+	_ = filepath.WalkDir(Root(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && (entry.Name() == ".git" || entry.Name() == "node_modules") {
+			return filepath.SkipDir
+		}
+		if err == nil && !entry.IsDir() {
+			_, _ = os.Stat(path)
+		}
+		return nil
+	})
 	cache, err := os.UserCacheDir()
 	dir := filepath.Join(cache, "tidemark-tests", fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(Root()+os.Getenv("GOFLAGS")))))
 	if err = errors.Join(err, os.MkdirAll(dir, 0o755)); err != nil {
@@ -45,9 +56,6 @@ var build = sync.OnceValues(func() (string, error) {
 func Binary(t testing.TB) string {
 	t.Helper()
 	binary, err := build()
-	if err == nil {
-		_, err = os.Stat(binary) // tells the test cache that the result depends on it
-	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-// Package scheduler starts runs together on one-second ticks, so that they can share a commit.
+// Package scheduler counts every interval from one start, so that runs fall together and share a commit.
 // It counts monotonic time: a step of the wall clock moves no run.
 package scheduler
 
@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	tick = time.Second
+	tick = 100 * time.Millisecond
 	// Retry is how soon a task that asks for it runs again, if its interval is longer.
 	Retry = 30 * time.Second
 )
@@ -37,7 +37,7 @@ func Run(ctx context.Context, tasks []Task) {
 		case <-ctx.Done():
 			return
 		case i := <-retries:
-			retryAt[i] = time.Since(start).Truncate(tick) + Retry
+			retryAt[i] = time.Since(start).Truncate(time.Second) + Retry
 			wake = min(wake, retryAt[i])
 		case <-timer.C:
 			now := time.Since(start).Truncate(tick)

@@ -25,8 +25,8 @@ func TestStartTimes(t *testing.T) {
 		tasks []task
 	}{
 		"at once and then together": {7 * s, []task{{interval: 2 * s, want: []float64{0, 2, 4, 6}}, {interval: 3 * s, want: []float64{0, 3, 6}}}},
-		"on whole seconds":          {7 * s, []task{{interval: 1500 * time.Millisecond, want: []float64{0, 2, 3, 5, 6}}}},
-		"at most once a second":     {3 * s, []task{{interval: time.Millisecond, want: []float64{0, 1, 2}}, {want: []float64{0, 1, 2}}}},
+		"on tenths of a second":     {3 * s, []task{{interval: 750 * time.Millisecond, want: []float64{0, 0.8, 1.5, 2.3}}}},
+		"at most once a tick":       {s / 4, []task{{interval: time.Millisecond, want: []float64{0, 0.1, 0.2}}, {want: []float64{0, 0.1, 0.2}}}},
 		"a day apart":               {49 * time.Hour, []task{{interval: 24 * time.Hour, want: []float64{0, 86400, 172800}}}},
 		"a slow task delays none":   {4 * s, []task{{interval: 2 * s, takes: time.Hour, want: []float64{0, 2}}, {interval: s, want: []float64{0, 1, 2, 3}}}},
 		"no drift":                  {31 * s, []task{{interval: 10 * s, takes: 3300 * time.Millisecond, want: []float64{0, 10, 20, 30}}}},
