@@ -1,7 +1,6 @@
 package sdk
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,20 +30,6 @@ type writer struct {
 	stream interface {
 		Send(*protocol.CollectResponse) error
 	}
-}
-
-// AddRow adds a row with one value for each declared column, converted as by [rows.Vector.Append].
-func (r *Run) AddRow(values ...any) error {
-	if len(values) != len(r.batch.Vectors) {
-		r.failed = fmt.Errorf("a row has %d values for %d columns", len(values), len(r.batch.Vectors))
-		return r.failed
-	}
-	for i, value := range values {
-		if err := r.batch.Vectors[i].Append(value); err != nil {
-			r.Misfit(i, err)
-		}
-	}
-	return r.EndRow()
 }
 
 // Vectors lets a driver write without boxing values: append one to each, then call [Run.EndRow].

@@ -140,19 +140,10 @@ func (c *Catalog) Collector(name string) (*schemas.Declaration, error) {
 	return nil, fmt.Errorf("unknown collector %q; %s", name, schemas.Suggest(name, names))
 }
 
-// ServerNames lists the servers in the config's order.
-func (c *Catalog) ServerNames() []string {
-	names := make([]string, len(c.Config.Servers))
-	for i, server := range c.Config.Servers {
-		names[i] = server.Name
-	}
-	return names
-}
-
 // Find gives a collector's declaration, if both it and the server are known.
 func (c *Catalog) Find(server, collector string) (*schemas.Declaration, error) {
-	if names := c.ServerNames(); !slices.Contains(names, server) {
-		return nil, fmt.Errorf("unknown server %q; %s", server, schemas.Suggest(server, names))
+	if err := c.Config.HasServer(server); err != nil {
+		return nil, err
 	}
 	return c.Collector(collector)
 }

@@ -7,9 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -33,14 +30,11 @@ func (c *Catalog) WritePin(path string) error {
 }
 
 func readPin(path string) (pinned []schemas.CensusEntry, err error) {
-	data, err := config.ReadFile(path)
+	data, err := config.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err == nil {
-		err = json.Unmarshal(data, &pinned)
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, &pinned); err != nil {
 		return nil, fmt.Errorf("is not a census: %w", err)
 	}
 	return pinned, nil

@@ -135,17 +135,16 @@ func chooseServers(trial *plugintest.Config, cfg *config.Config, only string) er
 		options[name], _ = collector.Options.JSON() // checked with the config
 		trial.Timeouts[name] = collector.Timeout
 	}
-	var names []string
 	for _, s := range cfg.Servers {
-		if names = append(names, s.Name); cfg.File == "" || cmp.Or(only, s.Name) != s.Name {
+		if cfg.File == "" || cmp.Or(only, s.Name) != s.Name {
 			continue
 		}
 		server := plugintest.Server{Name: s.Name, URL: s.URL, ReadSecret: s.Password, Engine: config.EngineOf(s.URL), Collectors: s.Collectors, CollectorOptions: options}
 		server.Options, _ = s.Options.JSON()
 		trial.Servers = append(trial.Servers, server)
 	}
-	if only != "" && !slices.Contains(names, only) {
-		return fmt.Errorf("unknown server %q; %s", only, schemas.Suggest(only, names))
+	if err := cfg.HasServer(only); only != "" && err != nil {
+		return err
 	}
 	// A collector that has no server in the config still gets its options.
 	trial.Servers = append(trial.Servers, plugintest.Server{CollectorOptions: options})

@@ -4,14 +4,12 @@ package config
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -115,22 +113,6 @@ func Load(file string) (*Config, schemas.Faults) {
 		return nil, append(faults, schemas.Fault{File: file, Message: err.Error()})
 	}
 	return c, faults
-}
-
-// ReadFile reads a file of the kind that a user types, and just enough of a larger one to refuse it.
-func ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		var data []byte
-		if data, err = io.ReadAll(io.LimitReader(file, schemas.MaxFileSize+1)); err == nil {
-			return data, nil
-		}
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return nil, fmt.Errorf("cannot be read: %w; check the path and its permissions", err)
 }
 
 // Fault reports a problem with a field, such as "servers[2].url".
@@ -255,6 +237,23 @@ func userDataDir() string {
 		dir = filepath.Join(home, ".local", "share")
 	}
 	return filepath.Join(dir, "tidemark")
+}
+
+// ServerNames lists the servers in the config's order.
+func (c *Config) ServerNames() []string {
+	names := make([]string, len(c.Servers))
+	for i, server := range c.Servers {
+		names[i] = server.Name
+	}
+	return names
+}
+
+// HasServer is an error, which says what was meant, unless the config has a server of this name.
+func (c *Config) HasServer(name string) error {
+	if names := c.ServerNames(); !slices.Contains(names, name) {
+		return fmt.Errorf("unknown server %q; %s", name, schemas.Suggest(name, names))
+	}
+	return nil
 }
 
 // RetentionOf is how long a collector's rows are kept.

@@ -4,9 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tidemark/tidemark/schemas"
 )
 
@@ -27,10 +24,7 @@ func readPassword(env, file string) (string, error) {
 		}
 		return password, nil
 	case file != "":
-		data, err := ReadFile(file)
-		if err == nil {
-			data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-		}
+		data, err := ReadText(file)
 		if err != nil {
 			return "", schemas.Errorf(schemas.Permission, "the password file %s %w", file, err)
 		}

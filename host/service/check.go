@@ -51,7 +51,7 @@ type Finding struct {
 
 // TryServers probes every server at once. Each gets a finding, and so does each collector that cannot run on it.
 func TryServers(ctx context.Context, c *catalog.Catalog) []Finding {
-	names := c.ServerNames()
+	names := c.Config.ServerNames()
 	findings := make([][]Finding, len(names))
 	var group sync.WaitGroup
 	var mu sync.Mutex

@@ -59,8 +59,8 @@ func (h *Host) Collect(ctx context.Context, request CollectRequest) (Collected, 
 
 func (request CollectRequest) jobs(c *catalog.Catalog) ([]*runner.Job, error) {
 	for _, name := range request.Servers {
-		if !slices.Contains(c.ServerNames(), name) {
-			return nil, fmt.Errorf("unknown server %q; %s", name, schemas.Suggest(name, c.ServerNames()))
+		if err := c.Config.HasServer(name); err != nil {
+			return nil, err
 		}
 	}
 	selects := func(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }
