@@ -19,6 +19,9 @@ const (
 	MinInterval   = 100 * time.Millisecond
 )
 
+// HostPrefix starts the names of the host's other tables, so that a new one never meets a collector's.
+const HostPrefix = "tidemark_"
+
 var (
 	namePattern = regexp.MustCompile(NamePattern)
 
@@ -107,7 +110,7 @@ func (c *checker) identity() {
 		tableField = "table"
 		c.name("table", d.Table)
 	}
-	if slices.Contains(HostTables, d.TableName()) {
+	if slices.Contains(HostTables, d.TableName()) || strings.HasPrefix(d.TableName(), HostPrefix) {
 		c.refuse(tableField, "the host uses the table %q itself; choose another name", d.TableName())
 	}
 	if d.Engine == "" {

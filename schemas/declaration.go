@@ -46,22 +46,30 @@ type Declaration struct {
 	Kind         Kind          `yaml:"kind" json:"kind" required:"true" fold:"true" doc:"How rows relate from one run to the next."`
 	Interval     time.Duration `yaml:"interval" json:"interval,omitempty" doc:"Time between runs. Default: 1m."`
 	Timeout      time.Duration `yaml:"timeout" json:"timeout,omitempty" doc:"The longest silence from the source before a run fails. Default: 30s."`
+	Retention    time.Duration `yaml:"retention" json:"retention,omitempty" doc:"How long its rows are kept, unless the config says. Default: 30d."`
+	Disabled     bool          `yaml:"disabled" json:"disabled,omitempty" doc:"It runs only where the config enables it."`
 	Columns      []Column      `yaml:"columns" json:"columns" required:"true" doc:"The columns of a row."`
 	Key          []string      `yaml:"key" json:"key,omitempty" doc:"The columns that tell rows apart. Every kind but snapshot needs one."`
 	Watermark    Watermark     `yaml:"watermark" json:"watermark,omitzero" doc:"How events and upserts mark their place."`
 	PerDatabase  string        `yaml:"per_database" json:"per_database,omitempty" doc:"A text column. Each database becomes a stream of its own and the host fills this column."`
 	SecondWriter bool          `yaml:"second_writer" json:"second_writer,omitempty" doc:"Something else writes the same series into this table."`
 	Epoch        string        `yaml:"epoch" json:"epoch,omitempty" doc:"For counters: the timestamptz column that holds the time from which they count."`
+	Rollup       []string      `yaml:"rollup" json:"rollup,omitempty" doc:"The columns to keep by the hour for a year. A counter is summed and another number averaged; key and text columns are grouped by."`
+	Requires     Requires      `yaml:"requires" json:"-" doc:"What a server must have for the collector to apply."`
 	Query        string        `yaml:"query" json:"-" required:"true" doc:"The SQL that returns the rows."`
+	Variants     []Variant     `yaml:"variants" json:"-" doc:"Queries that replace query on some servers. The first that fits is used."`
 
 	Origin Origin `yaml:"-" json:"-"`
 }
 
 // Column is one declared column.
 type Column struct {
-	Name    string `yaml:"name" json:"name" required:"true" doc:"Matched to the result column in any letter case."`
-	Type    Type   `yaml:"type" json:"type" required:"true" fold:"true" doc:"bool, int64, float64, decimal(P,S), text, bytes, timestamp (a wall clock) or timestamptz (an instant)."`
-	Counter bool   `yaml:"counter" json:"counter,omitempty" doc:"A running total, stored with its delta."`
+	Name        string `yaml:"name" json:"name" required:"true" doc:"Matched to the result column in any letter case."`
+	Type        Type   `yaml:"type" json:"type" required:"true" fold:"true" doc:"bool, int64, float64, decimal(P,S), text, bytes, timestamp (a wall clock) or timestamptz (an instant)."`
+	Counter     bool   `yaml:"counter" json:"counter,omitempty" doc:"A running total, stored with its delta."`
+	OncePer     string `yaml:"once_per" json:"once_per,omitempty" doc:"For a long text: the int64 column that holds its hash. The text is stored once for each hash, apart from the rows."`
+	Unit        string `yaml:"unit" json:"unit,omitempty" doc:"What a number counts, such as bytes, ms, percent or rows."`
+	Description string `yaml:"description" json:"description,omitempty" doc:"One line on what it holds."`
 }
 
 // Watermark names the columns by which a stream marks its place.

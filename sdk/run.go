@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"github.com/zeebo/xxh3"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/protocol"
@@ -41,6 +43,7 @@ type Run struct {
 	Timeout, Deadline time.Duration
 
 	declaration *Declaration
+	held        map[string]*protocol.Hashes
 	log         hclog.Logger
 	trailer     protocol.Trailer
 	writer
@@ -48,7 +51,7 @@ type Run struct {
 
 func newRun(request *protocol.CollectRequest, d *Declaration) *Run {
 	r := &Run{
-		Database: request.Database, Local: request.Frame == protocol.Frame_FRAME_LOCAL, SinceID: math.MaxInt64, declaration: d,
+		Database: request.Database, Local: request.Frame == protocol.Frame_FRAME_LOCAL, SinceID: math.MaxInt64, declaration: d, held: request.Held,
 		Timeout: time.Duration(request.TimeoutMs) * time.Millisecond, Deadline: time.Duration(request.DeadlineMs) * time.Millisecond,
 	}
 	if d.TypeOf(d.Watermark.Column) == schemas.Int64 {
@@ -100,6 +103,16 @@ func (r *Run) Declaration() *Declaration { return r.declaration }
 func (r *Run) Log() hclog.Logger {
 	return r.log.With("server", r.Server.Name, "collector", r.declaration.Name)
 }
+
+// Holds reports whether the store has a once_per column's text for a hash, so that the row may leave it NULL.
+// Sending a text again is harmless.
+func (r *Run) Holds(column string, hash int64) bool {
+	_, found := slices.BinarySearch(r.held[column].GetHashes(), hash)
+	return found
+}
+
+// Hash is a once_per hash for a text whose source gives none. It never changes between releases.
+func Hash(text string) int64 { return int64(xxh3.HashString(text)) }
 
 // SinceUTC is Since if the mark is in UTC, and otherwise a time that admits every row.
 func (r *Run) SinceUTC() time.Time {

@@ -17,11 +17,13 @@ import (
 //
 // A field's column is its name in snake_case. Its type follows from the field's: bool, an
 // integer, a float, string, []byte or time.Time (a timestamptz). A pointer or a sql.Null
-// can be NULL. A tag changes the name or the type, or marks a counter:
+// can be NULL. A tag changes the name or the type, or marks a counter or a text that is stored once.
+// The tags doc and unit describe the column:
 //
 //	LocalAt time.Time `tidemark:",timestamp"` // the time's wall clock
 //	Price   string    `tidemark:"cost,decimal(18,2)"`
-//	Reads   int64     `tidemark:",counter"`
+//	Reads   int64     `tidemark:",counter" unit:"pages" doc:"Pages read."`
+//	Plan    *string   `tidemark:",once_per=plan_hash"`
 //	Scratch int       `tidemark:"-"`
 func NewCollector[T any](d Declaration, collect func(context.Context, *Run, *Rows[T]) error) Collector {
 	c := Collector{Declaration: d}
@@ -91,10 +93,12 @@ func (c *Collector) addFields(t reflect.Type, base uintptr) []field {
 		case name == "":
 			name = strings.ToLower(wordBoundary.ReplaceAllString(f.Name, "${1}${3}_${2}${4}"))
 		}
-		column := Column{Name: name, Type: columnType}
+		column := Column{Name: name, Type: columnType, Unit: f.Tag.Get("unit"), Description: f.Tag.Get("doc")}
 		for _, option := range tagOption.FindAllString(options, -1) {
 			if option = strings.TrimSpace(option); option == "counter" {
 				column.Counter = true
+			} else if hash, ok := strings.CutPrefix(option, "once_per="); ok {
+				column.OncePer = hash
 			} else {
 				column.Type = schemas.Type(option)
 			}

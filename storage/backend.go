@@ -31,6 +31,17 @@ type Backend interface {
 	Maintenance
 }
 
+// Maintenance is the part of a [Store] that its [Backend] does alone.
+type Maintenance interface {
+	// Query runs one statement of a user's, which can only read Tidemark's tables.
+	Query(ctx context.Context, sql string, into Sink) error
+	// Reclaim makes the space of purged rows free for new ones.
+	Reclaim(ctx context.Context) error
+	// Size is the store's size in bytes.
+	Size(ctx context.Context) (int64, error)
+	Close() error
+}
+
 // Index is a named CREATE INDEX statement.
 type Index struct{ Name, SQL string }
 

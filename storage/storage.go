@@ -34,24 +34,14 @@ type Store interface {
 	Maxima(ctx context.Context, rule *watermark.Rule, server int64, databases []string, horizon watermark.Clock) ([]watermark.Maxima, error)
 	// Statuses says how every stream last did.
 	Statuses(ctx context.Context) ([]Status, error)
-	// Expired lists the servers that have rows in a table from before a time.
-	Expired(ctx context.Context, table string, before time.Time) ([]int64, error)
 
 	// Begin starts a transaction that holds those of the locks that no other holds. It returns the rest.
 	Begin(ctx context.Context, locks []Lock) (tx Tx, busy []Lock, err error)
 
+	Retention
+	Leases
+	Alerts
 	Maintenance
-}
-
-// Maintenance is the part of a [Store] that its [Backend] does alone.
-type Maintenance interface {
-	// Query runs one statement of a user's, which can only read Tidemark's tables.
-	Query(ctx context.Context, sql string, into Sink) error
-	// Reclaim makes the space of purged rows free for new ones.
-	Reclaim(ctx context.Context) error
-	// Size is the store's size in bytes.
-	Size(ctx context.Context) (int64, error)
-	Close() error
 }
 
 // Sink takes a query's result. A batch is good only during the call.
@@ -69,10 +59,7 @@ type Tx interface {
 	Write(ctx context.Context, rule *watermark.Rule, parts []Part) error
 	// Save records checkpoints and log lines. It returns [ErrStale] if any version has moved on.
 	Save(ctx context.Context, records []Record) error
-	// NewestExpired is the latest column of a stream's rows from before a time that are past neither limit.
-	NewestExpired(ctx context.Context, rule *watermark.Rule, stream Stream, before time.Time, limit watermark.Clock, id watermark.Point) (watermark.Point, error)
-	// DeleteExpired removes a table's rows of one server from before a time.
-	DeleteExpired(ctx context.Context, table string, server int64, before time.Time) (int64, error)
+	RetentionTx
 	// Commit makes the transaction durable. After an error it may or may not have.
 	Commit(ctx context.Context) error
 	// Close rolls back whatever has not committed, and frees the locks.

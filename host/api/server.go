@@ -120,8 +120,14 @@ func (s *Server) routes() http.Handler {
 	} {
 		mux.Handle("POST "+prefix+name, handler)
 	}
+	for _, add := range moreRoutes {
+		add(s, mux)
+	}
 	return mux
 }
+
+// moreRoutes are those that their own files add.
+var moreRoutes []func(*Server, *http.ServeMux)
 
 func decode(w http.ResponseWriter, r *http.Request, into any) bool {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))

@@ -37,7 +37,7 @@ func (c *Catalog) bind(unsure bool) (faults schemas.Faults) {
 	for _, d := range c.Collectors {
 		settings := cfg.Collectors[d.Name]
 		d.Interval, d.Timeout = cmp.Or(settings.Interval, d.Interval, schemas.DefaultInterval), cmp.Or(settings.Timeout, d.Timeout, schemas.DefaultTimeout)
-		if settings.Enabled == nil || *settings.Enabled {
+		if *cmp.Or(settings.Enabled, new(!d.Disabled)) {
 			rules[d] = watermark.NewRule(d)
 		}
 	}

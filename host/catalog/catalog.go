@@ -102,6 +102,15 @@ func startAll(ctx context.Context, commands []client.Command, options Options) [
 	return plugins
 }
 
+// Running lists the collectors that have a job. Only they get a table, so a store holds no empty ones of another engine.
+func (c *Catalog) Running() []*schemas.Declaration {
+	running := map[string]bool{}
+	for _, job := range c.Jobs {
+		running[job.Name] = true
+	}
+	return slices.DeleteFunc(slices.Clone(c.Collectors), func(d *schemas.Declaration) bool { return !running[d.Name] })
+}
+
 // Down says why each plugin that loaded, and is not running now, is not.
 func (c *Catalog) Down() (problems []string) {
 	for _, p := range c.plugins {

@@ -62,6 +62,9 @@ func Main(args []string, version string, options service.Options) int {
 	return exitFailure
 }
 
+// moreCommands are those that their own files add.
+var moreCommands []func(*app) *cobra.Command
+
 // usageError is wrong usage that a command finds for itself.
 type usageError struct{ error }
 
@@ -87,6 +90,9 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(),
 		a.explainCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(), a.sqlCommand(), a.grantsCommand())
 	root.AddCommand(a.pluginCommand())
+	for _, command := range moreCommands {
+		root.AddCommand(command(a))
+	}
 	return root
 }
 

@@ -42,6 +42,7 @@ type Config struct {
 	Servers           []Server             `yaml:"servers" doc:"The servers to watch. Leave it out for the local machine."`
 	Collectors        map[string]Collector `yaml:"collectors" doc:"Settings by collector name."`
 	Plugins           map[string]Plugin    `yaml:"plugins" doc:"Settings by plugin name: its file's name after tidemark-plugin-."`
+	Alerts            Alerts               `yaml:"alerts" doc:"Alert rules and where their messages go."`
 
 	// File is empty when there is no config file.
 	File  string        `yaml:"-"`
@@ -108,7 +109,7 @@ func Load(file string) (*Config, schemas.Faults) {
 			return nil, faults
 		}
 	}
-	faults = append(faults, c.check()...)
+	faults = slices.Concat(faults, c.check(), c.checkAlerts())
 	if err := c.fillIn(); err != nil {
 		return nil, append(faults, schemas.Fault{File: file, Message: err.Error()})
 	}
@@ -254,9 +255,4 @@ func (c *Config) HasServer(name string) error {
 		return fmt.Errorf("unknown server %q; %s", name, schemas.Suggest(name, names))
 	}
 	return nil
-}
-
-// RetentionOf is how long a collector's rows are kept.
-func (c *Config) RetentionOf(collector string) time.Duration {
-	return cmp.Or(c.Collectors[collector].Retention, c.Retention)
 }

@@ -1,24 +1,19 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/history"
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/host/runner"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/schemas/watermark"
-	"github.com/tidemark/tidemark/storage"
 )
 
 // QueryRequest is one read-only statement, and one of [output.Formats].
@@ -94,6 +89,11 @@ func (h *Host) importFile(ctx context.Context, request ImportRequest) (result Im
 	if err != nil {
 		return result, err
 	}
+	if !slices.Contains(c.Running(), d) {
+		if err := h.store.Prepare(ctx, []*schemas.Declaration{d}, nil); err != nil {
+			return result, err
+		}
+	}
 	var progress Progress
 	result.Imported, err = r.Import(ctx, request.Server, watermark.NewRule(d), func() (*rows.Batch, error) {
 		b, err := file.Next()
@@ -113,56 +113,4 @@ func (h *Host) importFile(ctx context.Context, request ImportRequest) (result Im
 			schemas.FormatDuration(retention), d.Name))
 	}
 	return result, nil
-}
-
-// PurgeRequest may set one age for every table, in place of their retentions.
-type PurgeRequest struct{ OlderThan *time.Duration }
-
-// Purged is what a purge removed from one table.
-type Purged struct {
-	Table  string    `json:"table"`
-	Before time.Time `json:"before"`
-	Rows   int64     `json:"rows"`
-}
-
-// Purge applies retention now, also to the tables of collectors that are no longer loaded.
-func (h *Host) Purge(ctx context.Context, request PurgeRequest) ([]Purged, error) {
-	h.work.RLock()
-	defer h.work.RUnlock()
-	// The catalog refuses a misspelt collector in the config, whose rows would go by the default retention.
-	c, r, err := h.ready(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return h.purge(ctx, r, c.Config, request)
-}
-
-func (h *Host) purge(ctx context.Context, r *runner.Runner, cfg *config.Config, request PurgeRequest) (purged []Purged, err error) {
-	census, former, err := h.store.Census(ctx)
-	if err != nil {
-		return nil, err
-	}
-	writers, retention := map[string][]*watermark.Rule{}, map[string]time.Duration{storage.LogTable: cfg.Retention}
-	for _, d := range census {
-		writers[d.TableName()] = append(writers[d.TableName()], watermark.NewRule(d))
-	}
-	for _, d := range slices.Concat(census, former) {
-		retention[d.TableName()] = max(retention[d.TableName()], cfg.RetentionOf(d.Name))
-	}
-	now, progress := h.options.Runner.Now(), Progress{Total: int64(len(retention))}
-	var errs []error
-	for _, table := range slices.Sorted(maps.Keys(retention)) {
-		before := now.Add(-*cmp.Or(request.OlderThan, new(retention[table]))).UTC().Truncate(time.Microsecond)
-		n, err := r.Purge(ctx, table, writers[table], before)
-		if errors.Is(err, storage.ErrUnavailable) || ctx.Err() != nil {
-			return nil, err
-		}
-		purged, errs = append(purged, Purged{Table: table, Before: before, Rows: n}), append(errs, err)
-		progress.Done, progress.Rows = progress.Done+1, progress.Rows+n
-		ReportProgress(ctx, progress)
-	}
-	if progress.Rows > 0 {
-		errs = append(errs, h.store.Reclaim(ctx))
-	}
-	return purged, errors.Join(errs...)
 }

@@ -19,6 +19,9 @@ import (
 // grace is how long runs under way have to commit when the schedule stops.
 const grace = 3 * time.Second
 
+// chores run beside the schedule for as long as the host serves.
+var chores = []func(*Host, context.Context){(*Host).keepPurging}
+
 // Serve collects on schedule until ctx ends. It calls started once the store is ready.
 func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error {
 	c, r, err := h.ready(ctx)
@@ -29,6 +32,11 @@ func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error 
 	h.serving = true
 	h.mu.Unlock()
 	started(c)
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	for _, chore := range chores {
+		beside.Go(func() { chore(h, ctx) })
+	}
 	stop := h.schedule(c, r)
 	defer func() { stop() }()
 	for {
@@ -119,7 +127,7 @@ func needsRestart(old, next *config.Config) error {
 	return faults.Err()
 }
 
-// schedule runs a catalog's jobs and the purge until stop is called.
+// schedule runs a catalog's jobs until stop is called.
 func (h *Host) schedule(c *catalog.Catalog, r *runner.Runner) (stop func()) {
 	for _, fault := range c.Broken {
 		h.Log.Error("collecting without a plugin", "error", fault)
@@ -134,18 +142,6 @@ func (h *Host) schedule(c *catalog.Catalog, r *runner.Runner) (stop func()) {
 			})
 		}})
 	}
-	var purging sync.Mutex
-	tasks = append(tasks, scheduler.Task{Interval: purgeInterval(c.Config), Run: func() bool {
-		if !purging.TryLock() {
-			return false
-		}
-		defer purging.Unlock()
-		_, err := h.purge(runs, r, c.Config, PurgeRequest{})
-		if err != nil && runs.Err() == nil {
-			h.Log.Error("purge failed", "error", err)
-		}
-		return err != nil
-	}})
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -157,15 +153,6 @@ func (h *Host) schedule(c *catalog.Catalog, r *runner.Runner) (stop func()) {
 		defer time.AfterFunc(grace, func() { cancelRuns(errors.New("the host is stopping")) }).Stop()
 		<-done
 	}
-}
-
-// purgeInterval is an hour, or less where rows would otherwise outstay their retention by half.
-func purgeInterval(cfg *config.Config) time.Duration {
-	shortest := cfg.Retention
-	for name := range cfg.Collectors {
-		shortest = min(shortest, cfg.RetentionOf(name))
-	}
-	return min(max(shortest/2, time.Second), time.Hour)
 }
 
 // StoreName says where a config's store is, without any password.

@@ -224,7 +224,7 @@ func (h *Host) ready(ctx context.Context) (*catalog.Catalog, *runner.Runner, err
 }
 
 func prepare(ctx context.Context, store storage.Store, r *runner.Runner, c *catalog.Catalog) error {
-	if err := store.Prepare(ctx, c.Collectors, c.Config.ServerNames()); err != nil {
+	if err := store.Prepare(ctx, c.Running(), c.Config.ServerNames()); err != nil {
 		return err
 	}
 	return r.Refresh(ctx)

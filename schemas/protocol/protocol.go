@@ -73,12 +73,13 @@ func FromDeclaration(d *schemas.Declaration) *Declaration {
 	x := &Declaration{
 		Name: d.Name, Description: d.Description, Table: d.Table, Engine: d.Engine, Kind: string(d.Kind),
 		Interval: duration(d.Interval), Timeout: duration(d.Timeout), Key: d.Key,
+		Retention: duration(d.Retention), Disabled: d.Disabled, Rollup: d.Rollup,
 		PerDatabase: d.PerDatabase, SecondWriter: d.SecondWriter, Epoch: d.Epoch, Query: d.Query,
 		Watermark: &Watermark{Column: w.Column, UtcTwin: w.UTCTwin, NumericTwin: w.NumericTwin, Cacheable: w.Cacheable, Overlap: w.Overlap, FirstRun: w.FirstRun},
 		File:      ValidText(d.Origin.File), Lines: map[string]int32{},
 	}
 	for _, c := range d.Columns {
-		x.Columns = append(x.Columns, &Column{Name: c.Name, Type: string(c.Type), Counter: c.Counter})
+		x.Columns = append(x.Columns, &Column{Name: c.Name, Type: string(c.Type), Counter: c.Counter, OncePer: c.OncePer, Unit: ValidText(c.Unit), Description: ValidText(c.Description)})
 	}
 	for path, line := range d.Origin.Lines {
 		x.Lines[path] = int32(line)
@@ -91,7 +92,7 @@ func (x *Declaration) Declaration(plugin string) (*schemas.Declaration, schemas.
 	w := x.GetWatermark()
 	d := &schemas.Declaration{
 		Name: x.Name, Description: x.Description, Table: x.Table, Engine: x.Engine, Kind: schemas.Kind(x.Kind), Key: x.Key,
-		PerDatabase: x.PerDatabase, SecondWriter: x.SecondWriter, Epoch: x.Epoch, Query: x.Query,
+		PerDatabase: x.PerDatabase, SecondWriter: x.SecondWriter, Epoch: x.Epoch, Query: x.Query, Disabled: x.Disabled, Rollup: x.Rollup,
 		Watermark: schemas.Watermark{
 			Column: w.GetColumn(), UTCTwin: w.GetUtcTwin(), NumericTwin: w.GetNumericTwin(),
 			Cacheable: w.GetCacheable(), Overlap: w.GetOverlap(), FirstRun: w.GetFirstRun(),
@@ -99,7 +100,7 @@ func (x *Declaration) Declaration(plugin string) (*schemas.Declaration, schemas.
 		Origin: schemas.Origin{Plugin: plugin, File: x.File, Lines: schemas.Lines{}},
 	}
 	for _, c := range x.Columns {
-		d.Columns = append(d.Columns, schemas.Column{Name: c.Name, Type: schemas.Type(c.Type), Counter: c.Counter})
+		d.Columns = append(d.Columns, schemas.Column{Name: c.Name, Type: schemas.Type(c.Type), Counter: c.Counter, OncePer: c.OncePer, Unit: c.Unit, Description: c.Description})
 	}
 	for path, line := range x.Lines {
 		d.Origin.Lines[path] = int(line)
@@ -112,7 +113,7 @@ func (x *Declaration) Declaration(plugin string) (*schemas.Declaration, schemas.
 		}
 		return parsed
 	}
-	d.Interval, d.Timeout = duration("interval", x.Interval), duration("timeout", x.Timeout)
+	d.Interval, d.Timeout, d.Retention = duration("interval", x.Interval), duration("timeout", x.Timeout), duration("retention", x.Retention)
 	return d, faults
 }
 

@@ -13,11 +13,12 @@
 package protocol
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -392,6 +393,9 @@ type Declaration struct {
 	// The file it came from, and the line of each field, such as "watermark.column".
 	File          string           `protobuf:"bytes,15,opt,name=file,proto3" json:"file,omitempty"`
 	Lines         map[string]int32 `protobuf:"bytes,16,rep,name=lines,proto3" json:"lines,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Retention     string           `protobuf:"bytes,17,opt,name=retention,proto3" json:"retention,omitempty"`
+	Disabled      bool             `protobuf:"varint,18,opt,name=disabled,proto3" json:"disabled,omitempty"`
+	Rollup        []string         `protobuf:"bytes,19,rep,name=rollup,proto3" json:"rollup,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -538,12 +542,36 @@ func (x *Declaration) GetLines() map[string]int32 {
 	return nil
 }
 
+func (x *Declaration) GetRetention() string {
+	if x != nil {
+		return x.Retention
+	}
+	return ""
+}
+
+func (x *Declaration) GetDisabled() bool {
+	if x != nil {
+		return x.Disabled
+	}
+	return false
+}
+
+func (x *Declaration) GetRollup() []string {
+	if x != nil {
+		return x.Rollup
+	}
+	return nil
+}
+
 type Column struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// bool, int64, float64, decimal(P,S), text, bytes, timestamp or timestamptz.
 	Type          string `protobuf:"bytes,2,opt,name=type,proto3" json:"type,omitempty"`
 	Counter       bool   `protobuf:"varint,3,opt,name=counter,proto3" json:"counter,omitempty"`
+	OncePer       string `protobuf:"bytes,4,opt,name=once_per,json=oncePer,proto3" json:"once_per,omitempty"`
+	Unit          string `protobuf:"bytes,5,opt,name=unit,proto3" json:"unit,omitempty"`
+	Description   string `protobuf:"bytes,6,opt,name=description,proto3" json:"description,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -597,6 +625,27 @@ func (x *Column) GetCounter() bool {
 		return x.Counter
 	}
 	return false
+}
+
+func (x *Column) GetOncePer() string {
+	if x != nil {
+		return x.OncePer
+	}
+	return ""
+}
+
+func (x *Column) GetUnit() string {
+	if x != nil {
+		return x.Unit
+	}
+	return ""
+}
+
+func (x *Column) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
 }
 
 type Watermark struct {
@@ -1466,7 +1515,9 @@ type CollectRequest struct {
 	// The host cancels the call after this long without a message.
 	TimeoutMs int64 `protobuf:"varint,10,opt,name=timeout_ms,json=timeoutMs,proto3" json:"timeout_ms,omitempty"`
 	// The host cancels the call this long after it began, whatever arrives.
-	DeadlineMs    int64 `protobuf:"varint,11,opt,name=deadline_ms,json=deadlineMs,proto3" json:"deadline_ms,omitempty"`
+	DeadlineMs int64 `protobuf:"varint,11,opt,name=deadline_ms,json=deadlineMs,proto3" json:"deadline_ms,omitempty"`
+	// For each once_per column, hashes whose text the store holds. Their rows may leave the text NULL.
+	Held          map[string]*Hashes `protobuf:"bytes,12,rep,name=held,proto3" json:"held,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1578,6 +1629,58 @@ func (x *CollectRequest) GetDeadlineMs() int64 {
 	return 0
 }
 
+func (x *CollectRequest) GetHeld() map[string]*Hashes {
+	if x != nil {
+		return x.Held
+	}
+	return nil
+}
+
+type Hashes struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In rising order.
+	Hashes        []int64 `protobuf:"fixed64,1,rep,packed,name=hashes,proto3" json:"hashes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Hashes) Reset() {
+	*x = Hashes{}
+	mi := &file_tidemark_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Hashes) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Hashes) ProtoMessage() {}
+
+func (x *Hashes) ProtoReflect() protoreflect.Message {
+	mi := &file_tidemark_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Hashes.ProtoReflect.Descriptor instead.
+func (*Hashes) Descriptor() ([]byte, []int) {
+	return file_tidemark_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Hashes) GetHashes() []int64 {
+	if x != nil {
+		return x.Hashes
+	}
+	return nil
+}
+
 // CollectResponse carries a batch, the trailer, or both. With neither it says that rows are still arriving.
 type CollectResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1592,7 +1695,7 @@ type CollectResponse struct {
 
 func (x *CollectResponse) Reset() {
 	*x = CollectResponse{}
-	mi := &file_tidemark_proto_msgTypes[22]
+	mi := &file_tidemark_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +1707,7 @@ func (x *CollectResponse) String() string {
 func (*CollectResponse) ProtoMessage() {}
 
 func (x *CollectResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_tidemark_proto_msgTypes[22]
+	mi := &file_tidemark_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +1720,7 @@ func (x *CollectResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CollectResponse.ProtoReflect.Descriptor instead.
 func (*CollectResponse) Descriptor() ([]byte, []int) {
-	return file_tidemark_proto_rawDescGZIP(), []int{22}
+	return file_tidemark_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CollectResponse) GetBatch() []byte {
@@ -1651,7 +1754,7 @@ type Trailer struct {
 
 func (x *Trailer) Reset() {
 	*x = Trailer{}
-	mi := &file_tidemark_proto_msgTypes[23]
+	mi := &file_tidemark_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1663,7 +1766,7 @@ func (x *Trailer) String() string {
 func (*Trailer) ProtoMessage() {}
 
 func (x *Trailer) ProtoReflect() protoreflect.Message {
-	mi := &file_tidemark_proto_msgTypes[23]
+	mi := &file_tidemark_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1676,7 +1779,7 @@ func (x *Trailer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trailer.ProtoReflect.Descriptor instead.
 func (*Trailer) Descriptor() ([]byte, []int) {
-	return file_tidemark_proto_rawDescGZIP(), []int{23}
+	return file_tidemark_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Trailer) GetError() *Error {
@@ -1739,7 +1842,7 @@ const file_tidemark_proto_rawDesc = "" +
 	"\x06Engine\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vurl_schemes\x18\x02 \x03(\tR\n" +
-	"urlSchemes\"\xaf\x04\n" +
+	"urlSchemes\"\x81\x05\n" +
 	"\vDeclaration\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x14\n" +
@@ -1757,15 +1860,21 @@ const file_tidemark_proto_rawDesc = "" +
 	"\x05epoch\x18\r \x01(\tR\x05epoch\x12\x14\n" +
 	"\x05query\x18\x0e \x01(\tR\x05query\x12\x12\n" +
 	"\x04file\x18\x0f \x01(\tR\x04file\x129\n" +
-	"\x05lines\x18\x10 \x03(\v2#.tidemark.v1.Declaration.LinesEntryR\x05lines\x1a8\n" +
+	"\x05lines\x18\x10 \x03(\v2#.tidemark.v1.Declaration.LinesEntryR\x05lines\x12\x1c\n" +
+	"\tretention\x18\x11 \x01(\tR\tretention\x12\x1a\n" +
+	"\bdisabled\x18\x12 \x01(\bR\bdisabled\x12\x16\n" +
+	"\x06rollup\x18\x13 \x03(\tR\x06rollup\x1a8\n" +
 	"\n" +
 	"LinesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"J\n" +
+	"\x05value\x18\x02 \x01(\x05R\x05value:\x028\x01\"\x9b\x01\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\x12\x18\n" +
-	"\acounter\x18\x03 \x01(\bR\acounter\"\xb6\x01\n" +
+	"\acounter\x18\x03 \x01(\bR\acounter\x12\x19\n" +
+	"\bonce_per\x18\x04 \x01(\tR\aoncePer\x12\x12\n" +
+	"\x04unit\x18\x05 \x01(\tR\x04unit\x12 \n" +
+	"\vdescription\x18\x06 \x01(\tR\vdescription\"\xb6\x01\n" +
 	"\tWatermark\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x19\n" +
 	"\butc_twin\x18\x02 \x01(\tR\autcTwin\x12!\n" +
@@ -1833,7 +1942,7 @@ const file_tidemark_proto_rawDesc = "" +
 	"\x03utc\x18\x01 \x01(\x03H\x00R\x03utc\x88\x01\x01\x12\x19\n" +
 	"\x05local\x18\x02 \x01(\x03H\x01R\x05local\x88\x01\x01B\x06\n" +
 	"\x04_utcB\b\n" +
-	"\x06_local\"\xf8\x02\n" +
+	"\x06_local\"\x81\x04\n" +
 	"\x0eCollectRequest\x12\x16\n" +
 	"\x06handle\x18\x01 \x01(\tR\x06handle\x12\x1c\n" +
 	"\tcollector\x18\x02 \x01(\tR\tcollector\x12\x1a\n" +
@@ -1848,11 +1957,17 @@ const file_tidemark_proto_rawDesc = "" +
 	"timeout_ms\x18\n" +
 	" \x01(\x03R\ttimeoutMs\x12\x1f\n" +
 	"\vdeadline_ms\x18\v \x01(\x03R\n" +
-	"deadlineMsB\a\n" +
+	"deadlineMs\x129\n" +
+	"\x04held\x18\f \x03(\v2%.tidemark.v1.CollectRequest.HeldEntryR\x04held\x1aL\n" +
+	"\tHeldEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.tidemark.v1.HashesR\x05value:\x028\x01B\a\n" +
 	"\x05_markB\b\n" +
 	"\x06_sinceB\v\n" +
 	"\t_since_idB\a\n" +
-	"\x05_seal\"W\n" +
+	"\x05_seal\" \n" +
+	"\x06Hashes\x12\x16\n" +
+	"\x06hashes\x18\x01 \x03(\x10R\x06hashes\"W\n" +
 	"\x0fCollectResponse\x12\x14\n" +
 	"\x05batch\x18\x01 \x01(\fR\x05batch\x12.\n" +
 	"\atrailer\x18\x02 \x01(\v2\x14.tidemark.v1.TrailerR\atrailer\"\xab\x01\n" +
@@ -1889,7 +2004,7 @@ func file_tidemark_proto_rawDescGZIP() []byte {
 }
 
 var file_tidemark_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_tidemark_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
+var file_tidemark_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_tidemark_proto_goTypes = []any{
 	(Frame)(0),                 // 0: tidemark.v1.Frame
 	(*Error)(nil),              // 1: tidemark.v1.Error
@@ -1914,11 +2029,13 @@ var file_tidemark_proto_goTypes = []any{
 	(*Plan)(nil),               // 20: tidemark.v1.Plan
 	(*Clock)(nil),              // 21: tidemark.v1.Clock
 	(*CollectRequest)(nil),     // 22: tidemark.v1.CollectRequest
-	(*CollectResponse)(nil),    // 23: tidemark.v1.CollectResponse
-	(*Trailer)(nil),            // 24: tidemark.v1.Trailer
-	nil,                        // 25: tidemark.v1.Declaration.LinesEntry
-	nil,                        // 26: tidemark.v1.ConfigureRequest.CollectorOptionsJsonEntry
-	nil,                        // 27: tidemark.v1.ProbeResponse.PlansEntry
+	(*Hashes)(nil),             // 23: tidemark.v1.Hashes
+	(*CollectResponse)(nil),    // 24: tidemark.v1.CollectResponse
+	(*Trailer)(nil),            // 25: tidemark.v1.Trailer
+	nil,                        // 26: tidemark.v1.Declaration.LinesEntry
+	nil,                        // 27: tidemark.v1.ConfigureRequest.CollectorOptionsJsonEntry
+	nil,                        // 28: tidemark.v1.ProbeResponse.PlansEntry
+	nil,                        // 29: tidemark.v1.CollectRequest.HeldEntry
 }
 var file_tidemark_proto_depIdxs = []int32{
 	3,  // 0: tidemark.v1.DescribeRequest.files:type_name -> tidemark.v1.File
@@ -1927,37 +2044,39 @@ var file_tidemark_proto_depIdxs = []int32{
 	9,  // 3: tidemark.v1.DescribeResponse.faults:type_name -> tidemark.v1.Fault
 	7,  // 4: tidemark.v1.Declaration.columns:type_name -> tidemark.v1.Column
 	8,  // 5: tidemark.v1.Declaration.watermark:type_name -> tidemark.v1.Watermark
-	25, // 6: tidemark.v1.Declaration.lines:type_name -> tidemark.v1.Declaration.LinesEntry
+	26, // 6: tidemark.v1.Declaration.lines:type_name -> tidemark.v1.Declaration.LinesEntry
 	12, // 7: tidemark.v1.StatementsResponse.statements:type_name -> tidemark.v1.Statement
 	13, // 8: tidemark.v1.StatementsResponse.grants:type_name -> tidemark.v1.Grant
-	26, // 9: tidemark.v1.ConfigureRequest.collector_options_json:type_name -> tidemark.v1.ConfigureRequest.CollectorOptionsJsonEntry
+	27, // 9: tidemark.v1.ConfigureRequest.collector_options_json:type_name -> tidemark.v1.ConfigureRequest.CollectorOptionsJsonEntry
 	1,  // 10: tidemark.v1.ConfigureResponse.error:type_name -> tidemark.v1.Error
 	1,  // 11: tidemark.v1.ProbeResponse.error:type_name -> tidemark.v1.Error
 	21, // 12: tidemark.v1.ProbeResponse.clock:type_name -> tidemark.v1.Clock
-	27, // 13: tidemark.v1.ProbeResponse.plans:type_name -> tidemark.v1.ProbeResponse.PlansEntry
+	28, // 13: tidemark.v1.ProbeResponse.plans:type_name -> tidemark.v1.ProbeResponse.PlansEntry
 	1,  // 14: tidemark.v1.Plan.error:type_name -> tidemark.v1.Error
 	0,  // 15: tidemark.v1.CollectRequest.frame:type_name -> tidemark.v1.Frame
-	24, // 16: tidemark.v1.CollectResponse.trailer:type_name -> tidemark.v1.Trailer
-	1,  // 17: tidemark.v1.Trailer.error:type_name -> tidemark.v1.Error
-	21, // 18: tidemark.v1.Trailer.horizon:type_name -> tidemark.v1.Clock
-	20, // 19: tidemark.v1.ProbeResponse.PlansEntry.value:type_name -> tidemark.v1.Plan
-	2,  // 20: tidemark.v1.Plugin.Describe:input_type -> tidemark.v1.DescribeRequest
-	10, // 21: tidemark.v1.Plugin.Statements:input_type -> tidemark.v1.StatementsRequest
-	14, // 22: tidemark.v1.Plugin.Configure:input_type -> tidemark.v1.ConfigureRequest
-	16, // 23: tidemark.v1.Plugin.Release:input_type -> tidemark.v1.ReleaseRequest
-	18, // 24: tidemark.v1.Plugin.Probe:input_type -> tidemark.v1.ProbeRequest
-	22, // 25: tidemark.v1.Plugin.Collect:input_type -> tidemark.v1.CollectRequest
-	4,  // 26: tidemark.v1.Plugin.Describe:output_type -> tidemark.v1.DescribeResponse
-	11, // 27: tidemark.v1.Plugin.Statements:output_type -> tidemark.v1.StatementsResponse
-	15, // 28: tidemark.v1.Plugin.Configure:output_type -> tidemark.v1.ConfigureResponse
-	17, // 29: tidemark.v1.Plugin.Release:output_type -> tidemark.v1.ReleaseResponse
-	19, // 30: tidemark.v1.Plugin.Probe:output_type -> tidemark.v1.ProbeResponse
-	23, // 31: tidemark.v1.Plugin.Collect:output_type -> tidemark.v1.CollectResponse
-	26, // [26:32] is the sub-list for method output_type
-	20, // [20:26] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	29, // 16: tidemark.v1.CollectRequest.held:type_name -> tidemark.v1.CollectRequest.HeldEntry
+	25, // 17: tidemark.v1.CollectResponse.trailer:type_name -> tidemark.v1.Trailer
+	1,  // 18: tidemark.v1.Trailer.error:type_name -> tidemark.v1.Error
+	21, // 19: tidemark.v1.Trailer.horizon:type_name -> tidemark.v1.Clock
+	20, // 20: tidemark.v1.ProbeResponse.PlansEntry.value:type_name -> tidemark.v1.Plan
+	23, // 21: tidemark.v1.CollectRequest.HeldEntry.value:type_name -> tidemark.v1.Hashes
+	2,  // 22: tidemark.v1.Plugin.Describe:input_type -> tidemark.v1.DescribeRequest
+	10, // 23: tidemark.v1.Plugin.Statements:input_type -> tidemark.v1.StatementsRequest
+	14, // 24: tidemark.v1.Plugin.Configure:input_type -> tidemark.v1.ConfigureRequest
+	16, // 25: tidemark.v1.Plugin.Release:input_type -> tidemark.v1.ReleaseRequest
+	18, // 26: tidemark.v1.Plugin.Probe:input_type -> tidemark.v1.ProbeRequest
+	22, // 27: tidemark.v1.Plugin.Collect:input_type -> tidemark.v1.CollectRequest
+	4,  // 28: tidemark.v1.Plugin.Describe:output_type -> tidemark.v1.DescribeResponse
+	11, // 29: tidemark.v1.Plugin.Statements:output_type -> tidemark.v1.StatementsResponse
+	15, // 30: tidemark.v1.Plugin.Configure:output_type -> tidemark.v1.ConfigureResponse
+	17, // 31: tidemark.v1.Plugin.Release:output_type -> tidemark.v1.ReleaseResponse
+	19, // 32: tidemark.v1.Plugin.Probe:output_type -> tidemark.v1.ProbeResponse
+	24, // 33: tidemark.v1.Plugin.Collect:output_type -> tidemark.v1.CollectResponse
+	28, // [28:34] is the sub-list for method output_type
+	22, // [22:28] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_tidemark_proto_init() }
@@ -1973,7 +2092,7 @@ func file_tidemark_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_tidemark_proto_rawDesc), len(file_tidemark_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   27,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

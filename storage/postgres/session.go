@@ -1,0 +1,104 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tidemark/tidemark/storage"
+)
+
+type session struct {
+	conn *pgxpool.Conn
+	pg   *pgconn.PgConn
+}
+
+// classify tells a failure of the database from a fault in what was sent to it.
+func (s *session) classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	pgErr, answered := errors.AsType[*pgconn.PgError](err)
+	// Connection, resources (a full disk), shutdown, I/O, and a standby after a failover.
+	if s.pg.IsClosed() || answered && (slices.Contains([]string{"08", "53", "57", "58"}, pgErr.Code[:min(2, len(pgErr.Code))]) || pgErr.Code == "25006") {
+		return fmt.Errorf("%w: %w", storage.ErrUnavailable, err)
+	}
+	return err
+}
+
+func lockKey(lock storage.Lock) int64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte("tidemark " + lock.Table + " " + strconv.FormatInt(lock.Server, 10)))
+	return int64(hash.Sum64())
+}
+
+func (s *session) Begin(ctx context.Context, locks []storage.Lock) (busy []storage.Lock, err error) {
+	keys := make([]string, len(locks))
+	for i, lock := range locks {
+		keys[i] = strconv.FormatInt(lockKey(lock), 10)
+	}
+	// Under read committed each later statement sees what the lock's last holder wrote.
+	// JIT takes longer to compile a look-up than the look-up takes.
+	results, err := s.pg.Exec(ctx, `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off;
+		SELECT n FROM unnest('{`+strings.Join(keys, ",")+`}'::int8[]) WITH ORDINALITY AS locks (key, n) WHERE NOT pg_try_advisory_xact_lock(key)`).ReadAll()
+	if err != nil {
+		return nil, s.classify(err)
+	}
+	for _, row := range results[len(results)-1].Rows {
+		n, _ := strconv.Atoi(string(row[0])) // an ordinal
+		busy = append(busy, locks[n-1])
+	}
+	return busy, nil
+}
+
+func (s *session) run(ctx context.Context, statement storage.Statement) *pgconn.ResultReader {
+	sql, arrays, oids := withIncoming(statement)
+	binary := []int16{pgx.BinaryFormatCode}
+	return s.pg.ExecParams(ctx, sql, arrays, oids, binary[:min(1, len(arrays))], binary)
+}
+
+func (s *session) Exec(ctx context.Context, statement storage.Statement) (int64, error) {
+	tag, err := s.run(ctx, statement).Close()
+	return tag.RowsAffected(), s.classify(err)
+}
+
+func (s *session) Scan(ctx context.Context, statement storage.Statement, into []any, each func() error) error {
+	_, err := pgx.ForEachRow(pgx.RowsFromResultReader(s.conn.Conn().TypeMap(), s.run(ctx, statement)), into, each)
+	return s.classify(err)
+}
+
+func (s *session) Append(ctx context.Context, table string, segments []storage.Segment) error {
+	names := segments[0].Names()
+	for i, name := range names {
+		names[i] = storage.Quote(name)
+	}
+	stream := newCopyStream(segments)
+	_, err := s.pg.CopyFrom(ctx, stream, fmt.Sprintf("COPY %s (%s) FROM STDIN (FORMAT binary)", storage.Quote(table), strings.Join(names, ", ")))
+	return s.classify(err)
+}
+
+func (s *session) Commit(ctx context.Context) error {
+	tag, err := s.pg.ExecParams(ctx, "COMMIT", nil, nil, nil, nil).Close()
+	if err == nil && tag.String() != "COMMIT" {
+		return errors.New("the transaction had failed, and was rolled back")
+	}
+	return s.classify(err)
+}
+
+func (s *session) Close() {
+	if !s.pg.IsClosed() && s.pg.TxStatus() != 'I' {
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		_ = s.pg.Exec(ctx, "ROLLBACK").Close() // the pool discards a connection that is still in a transaction
+	}
+	s.conn.Release()
+}
