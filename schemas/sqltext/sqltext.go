@@ -1,5 +1,7 @@
-// Package sqltext finds the @parameters and row caps in a query, and none
-// inside its strings, quoted names or comments.
+// Package sqltext reads SQL as text, without judging its syntax.
+//
+// [Scan] finds the @parameters and row caps in a query. [Mask] hides the credentials
+// in captured text, and [Redact] every literal of a statement.
 package sqltext
 
 import (
