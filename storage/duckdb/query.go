@@ -24,17 +24,42 @@ func (b *backend) Query(ctx context.Context, sql string, into storage.Sink) erro
 	return query.Run(ctx, b, sql, into)
 }
 
+func (b *backend) Ask(ctx context.Context, question storage.Question, into storage.Sink) error {
+	return query.Ask(ctx, b, question, into)
+}
+
 // pageSize is about how many bytes of a result are fetched at a time.
 const pageSize = 16 << 20
 
 // Read goes by way of a temporary table, which can spill to disk. The driver
 // would hold the whole result in memory, where memory_limit does not count it.
 func (s *session) Read(ctx context.Context, sql string, into *query.Result) error {
+	return s.readOnly(ctx, func() error { return s.read(ctx, sql, into) })
+}
+
+func (s *session) readOnly(ctx context.Context, read func() error) error {
 	s.inTransaction = true
 	if _, err := s.conn.ExecContext(ctx, "BEGIN TRANSACTION READ ONLY"); err != nil {
 		return s.classify(err)
 	}
-	return s.blame(s.read(ctx, sql, into))
+	return s.blame(read())
+}
+
+func (s *session) Answer(ctx context.Context, question query.Bound, into *query.Result) error {
+	values := make([]driver.NamedValue, len(question.Values))
+	for i, v := range question.Values {
+		values[i] = driver.NamedValue{Ordinal: i + 1, Value: valueAt(v, 0)}
+	}
+	return s.readOnly(ctx, func() error {
+		return s.conn.Raw(func(conn any) error {
+			columns, casts, err := describe(ctx, conn.(*duckdb.Conn), question.Shape)
+			if err != nil {
+				return err
+			}
+			into.Start(columns)
+			return copyRows(ctx, conn.(*duckdb.Conn), question.From(casts), values, into)
+		})
+	})
 }
 
 func (s *session) read(ctx context.Context, sql string, into *query.Result) error {
@@ -59,7 +84,7 @@ func (s *session) read(ctx context.Context, sql string, into *query.Result) erro
 	err := s.conn.QueryRowContext(ctx, measure).Scan(&first, &count, &width)
 	for at, step := first, pageSize/max(width, 1)+1; err == nil && at < first+count; at += step {
 		page := fmt.Sprintf("FROM _result WHERE rowid >= %d AND rowid < %d", at, at+step)
-		err = s.conn.Raw(func(conn any) error { return copyRows(ctx, conn.(*duckdb.Conn), page, into) })
+		err = s.conn.Raw(func(conn any) error { return copyRows(ctx, conn.(*duckdb.Conn), page, nil, into) })
 	}
 	return err
 }
@@ -138,8 +163,8 @@ func nearestType(statement *duckdb.Stmt, column int) schemas.Type {
 	return schemas.Text
 }
 
-func copyRows(ctx context.Context, conn *duckdb.Conn, sql string, into *query.Result) error {
-	page, err := conn.QueryContext(ctx, sql, nil)
+func copyRows(ctx context.Context, conn *duckdb.Conn, sql string, parameters []driver.NamedValue, into *query.Result) error {
+	page, err := conn.QueryContext(ctx, sql, parameters)
 	if err != nil {
 		return err
 	}

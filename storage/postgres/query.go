@@ -20,6 +20,10 @@ func (b *backend) Query(ctx context.Context, sql string, into storage.Sink) erro
 	return query.Run(ctx, b, sql, into)
 }
 
+func (b *backend) Ask(ctx context.Context, question storage.Question, into storage.Sink) error {
+	return query.Ask(ctx, b, question, into)
+}
+
 // beginQuery starts the transaction in which a statement is checked and then run, so that both read it alike.
 func (s *session) beginQuery(ctx context.Context) error {
 	if s.pg.TxStatus() != 'I' {
@@ -31,6 +35,20 @@ func (s *session) beginQuery(ctx context.Context) error {
 }
 
 func (s *session) Read(ctx context.Context, sql string, into *query.Result) error {
+	return s.read(ctx, sql, nil, into)
+}
+
+func (s *session) Answer(ctx context.Context, question query.Bound, into *query.Result) error {
+	values := make([][]byte, len(question.Values))
+	for i, v := range question.Values {
+		if !v.IsNull(0) {
+			values[i] = append([]byte{}, v.Format(0)...) // never nil, which would be NULL
+		}
+	}
+	return s.read(ctx, question.From("*"), values, into)
+}
+
+func (s *session) read(ctx context.Context, sql string, parameters [][]byte, into *query.Result) error {
 	if err := s.beginQuery(ctx); err != nil {
 		return err
 	}
@@ -52,7 +70,7 @@ func (s *session) Read(ctx context.Context, sql string, into *query.Result) erro
 	into.Start(columns)
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	result := s.pg.ExecPrepared(ctx, "", nil, nil, formats)
+	result := s.pg.ExecPrepared(ctx, "", parameters, nil, formats)
 	for err == nil && result.NextRow() {
 		err = copyRow(result.Values(), formats, into)
 	}

@@ -30,6 +30,8 @@ type Runner interface {
 	Guard(ctx context.Context, sql string, tables []string) error
 	// Read runs a statement in a read-only transaction. The session is then good only for Close.
 	Read(ctx context.Context, sql string, into *Result) error
+	// Answer is Read for a question, whose result is small.
+	Answer(ctx context.Context, question Bound, into *Result) error
 }
 
 // Run is [storage.Maintenance.Query] for a backend whose sessions are each a [Runner].
@@ -95,7 +97,7 @@ func ownTables(ctx context.Context, session storage.Session) ([]string, error) {
 	}
 	collected, err := list("SELECT table_name FROM census")
 	return slices.DeleteFunc(present, func(name string) bool {
-		return !slices.Contains(schemas.HostTables, name) && !slices.Contains(collected, name)
+		return !slices.Contains(schemas.HostTables, name) && !slices.Contains(collected, name) && !strings.HasPrefix(name, schemas.HostPrefix)
 	}), err
 }
 

@@ -61,8 +61,10 @@ func (r *Result) flush(last bool) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	r.silence.Stop() // a slow reader is no silent query
-	defer r.silence.Reset(Silence)
+	if r.silence != nil {
+		r.silence.Stop() // a slow reader is no silent query
+		defer r.silence.Reset(Silence)
+	}
 	if !r.started {
 		for _, i := range r.numbers {
 			r.columns[i].Type = narrowest(&r.Vectors[i], last)
