@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"time"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
@@ -25,8 +26,8 @@ var cpuUtilization = builtin[cpuSample]{
 		Name: "cpu_utilization", Table: "cpu_utilization_stats", Description: "CPU use by SQL Server and by other processes, in percent.",
 		Kind: sdk.Events, Interval: time.Minute, Key: []string{"sample_time_utc"},
 		Watermark: sdk.Watermark{Column: "sample_time", UTCTwin: "sample_time_utc", Cacheable: true},
+		Requires:  schemas.Requires{Grants: serverState},
 	},
-	grants: []sdk.Grant{viewServerState}, onAzureSQL: true,
 	statements: func(d mssql.Detail) []sdk.Statement {
 		if isAzureSQL(d) {
 			return []sdk.Statement{mssql.Statement("cpu_utilization", azureCPUSQL)}

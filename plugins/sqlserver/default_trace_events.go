@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
@@ -41,8 +42,8 @@ var defaultTraceEvents = builtin[traceEvent]{
 		Name: "default_trace_events", Description: "File growth, severe errors, DDL, and changes to security and options, from the default trace.",
 		Kind: sdk.Events, Interval: 5 * time.Minute, Timeout: 2 * time.Minute, Key: []string{"event_sequence", "event_class"},
 		Watermark: sdk.Watermark{Column: "event_time", NumericTwin: "event_sequence", Cacheable: true},
+		Requires:  schemas.Requires{OptionalGrants: []string{"ALTER TRACE"}, NotOn: notOnAzure},
 	},
-	grants: []sdk.Grant{{SQL: "USE master; GRANT ALTER TRACE TO {login}", Optional: true}},
 	statements: func(mssql.Detail) []sdk.Statement {
 		return []sdk.Statement{mssql.Statement("default_trace", defaultTraceSQL), mssql.Statement("default_trace_events", defaultTraceEventsSQL)}
 	},

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
@@ -39,9 +40,10 @@ var jobHistory = builtin[jobStep]{
 		Name: "job_history", Description: "The outcome of each SQL Server Agent job and step.",
 		Kind: sdk.Events, Interval: 5 * time.Minute, Key: []string{"instance_id", "job_id", "step_id"},
 		Watermark: sdk.Watermark{Column: "run_datetime", NumericTwin: "instance_id", Cacheable: true},
+		Requires: schemas.Requires{
+			Grants: []string{"SELECT ON msdb.dbo.sysjobhistory", "SELECT ON msdb.dbo.sysjobs", "SELECT ON msdb.dbo.syscategories"}, NotOn: notOnAzure,
+		},
 	},
-	grants: []sdk.Grant{{SQL: "USE msdb; CREATE USER {login} FOR LOGIN {login}; " +
-		"GRANT SELECT ON dbo.sysjobhistory TO {login}; GRANT SELECT ON dbo.sysjobs TO {login}; GRANT SELECT ON dbo.syscategories TO {login}"}},
 	statements: func(mssql.Detail) []sdk.Statement {
 		return []sdk.Statement{mssql.Statement("job_history", jobHistorySQL)}
 	},

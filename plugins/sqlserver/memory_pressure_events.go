@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
@@ -23,8 +24,8 @@ var memoryPressureEvents = builtin[memoryPressure]{
 		Name: "memory_pressure_events", Description: "The resource monitor's notices that memory ran low or recovered.",
 		Kind: sdk.Events, Interval: 5 * time.Minute, Key: []string{"record_id"},
 		Watermark: sdk.Watermark{Column: "sample_time", Cacheable: true},
+		Requires:  schemas.Requires{Grants: serverState, NotOn: notOnAzure},
 	},
-	grants: []sdk.Grant{viewServerState},
 	statements: func(mssql.Detail) []sdk.Statement {
 		return []sdk.Statement{mssql.Statement("memory_pressure_events", ringBufferSQL)}
 	},

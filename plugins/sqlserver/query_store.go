@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
@@ -42,8 +43,8 @@ var queryStore = builtin[planInterval]{
 		// Clearing Query Store starts its ids again, so the interval's start is in the key too.
 		Key:       []string{"plan_id", "runtime_stats_interval_id", "interval_start", "execution_type", "replica_group_id"},
 		Watermark: sdk.Watermark{Column: "last_execution_time", FirstRun: "1h"},
+		Requires:  schemas.Requires{Grants: []string{"VIEW DATABASE STATE"}},
 	},
-	grants: []sdk.Grant{viewServerState, {SQL: "USE master; GRANT CONNECT ANY DATABASE TO {login}"}}, onAzureSQL: true,
 	statements: func(d mssql.Detail) []sdk.Statement {
 		return []sdk.Statement{mssql.Statement("query_store_options", queryStoreOptionsSQL), mssql.Statement("query_store", queryStoreFor(d))}
 	},

@@ -1,14 +1,16 @@
 // Package sqlserver collects from SQL Server and Azure SQL.
 //
-// Each collector's statements are in the .sql files beside it. Package sqlservertest answers them in tests.
+// A collector is a collector file here, or Go with its statements in the .sql files beside it.
+// Package sqlservertest answers them in tests.
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
@@ -20,11 +22,20 @@ var Engine = mssql.Engine
 
 // Collectors lists the built-in collectors.
 func Collectors() []sdk.Collector {
-	return []sdk.Collector{
+	return slices.Concat([]sdk.Collector{
 		cpuUtilization.collector(), jobHistory.collector(), defaultTraceEvents.collector(),
 		systemHealthEvents.collector(), memoryPressureEvents.collector(), queryStore.collector(),
-	}
+	}, fileCollectors(), moreCollectors())
 }
+
+// oldest is the oldest version that any built-in collector runs on.
+const oldest = "2016"
+
+// What collectors commonly require.
+var (
+	serverState = []string{"VIEW SERVER STATE"}
+	notOnAzure  = []string{mssql.OnAzureDB}
+)
 
 // server is a session on a server whose kind is known.
 type server struct {
@@ -32,58 +43,42 @@ type server struct {
 	is mssql.Detail
 }
 
-// builtin is what the collectors here have in common.
+// builtin is a collector that needs Go as well as SQL.
 type builtin[Row any] struct {
 	sdk.Declaration
-	grants     []sdk.Grant // the first is the one that a denied statement needs
-	onAzureSQL bool        // it applies to Azure SQL Database too
+	serverWide bool        // with PerDatabase: it fans out on Azure SQL Database alone
+	scripts    []sdk.Grant // what `grants` prints besides the declaration's
 	statements func(mssql.Detail) []sdk.Statement
-	// try sends a cheap statement that needs the collector's permissions.
+	// try sends a cheap statement that needs the collector's permissions. Without it `check` tests the declared grants alone.
 	try     func(context.Context, server) error
 	collect func(context.Context, server, *sdk.Run, *sdk.Rows[Row]) error
 }
 
-var viewServerState = sdk.Grant{SQL: "USE master; GRANT VIEW SERVER STATE TO {login}"}
-
 func (b builtin[Row]) collector() sdk.Collector {
-	b.Engine = schemas.SQLServer
+	b.Engine, b.Requires.Version = schemas.SQLServer, cmp.Or(b.Requires.Version, oldest)
+	requires := b.Requires
 	c := sdk.NewCollector(b.Declaration, func(ctx context.Context, run *sdk.Run, rows *sdk.Rows[Row]) error {
 		return mssql.Read(ctx, run, func(session *mssql.Session) error {
-			detail, err := session.Detail(ctx)
-			if err == nil {
-				err = b.applies(detail)
-			}
+			detail, err := session.Require(ctx, requires)
 			if err != nil {
 				return err
 			}
-			return b.nameGrant(b.collect(ctx, server{session, detail}, run, rows), detail)
+			return b.collect(ctx, server{session, detail}, run, rows)
 		})
 	})
-	c.Grants, c.Probe = b.grants, b.probe
+	c.Grants, c.Faults, c.Probe = append(mssql.Grants(&b.Declaration), b.scripts...), append(c.Faults, mssql.UnknownGrants(&b.Declaration)...), b.probe
 	c.Statements = func(version string) []sdk.Statement {
-		if detail := mssql.DetailFor(version); b.applies(detail) == nil {
-			return b.statements(detail)
-		}
-		return nil
+		detail := mssql.DetailFor(version)
+		return detail.Review(requires, b.statements(detail)...)
 	}
 	return c
 }
 
-func isAzureSQL(d mssql.Detail) bool { return d.EngineEdition == mssql.AzureSQLDatabase }
-
-func (b builtin[Row]) applies(d mssql.Detail) error {
-	switch {
-	case isAzureSQL(d) && !b.onAzureSQL:
-		return sdk.Errorf(sdk.NotApplicable, "Azure SQL Database does not have its source")
-	case !d.AtLeast(mssql.SQL2016):
-		return sdk.Errorf(sdk.NotApplicable, "it needs SQL Server 2016 or later, and this is version %s", d.Version)
-	}
-	return nil
-}
+func isAzureSQL(d mssql.Detail) bool { return d.Platform() == mssql.OnAzureDB }
 
 func (b builtin[Row]) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
 	detail, databases := mssql.DetailOf(probe), []string{""}
-	if err = b.applies(detail); err == nil && b.PerDatabase != "" {
+	if err = detail.Meets(b.Requires); err == nil && b.PerDatabase != "" && (!b.serverWide || isAzureSQL(detail)) {
 		plan, err = probe.FanOut(detail.Databases)
 		databases = plan.Databases
 	}
@@ -93,7 +88,12 @@ func (b builtin[Row]) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Pla
 	var faults []error
 	for _, database := range databases {
 		err := mssql.Inspect(ctx, probe, database, func(session *mssql.Session) error {
-			return b.nameGrant(b.try(ctx, server{session, detail}), detail)
+			if _, err := session.Require(ctx, b.Requires); err != nil {
+				return err
+			} else if b.try == nil {
+				return session.Query(ctx, "", ignore)
+			}
+			return b.try(ctx, server{session, detail})
 		})
 		if database == "" {
 			return plan, err
@@ -102,22 +102,6 @@ func (b builtin[Row]) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Pla
 		}
 	}
 	return plan, errors.Join(faults...)
-}
-
-// nameGrant turns a denial into the statement that cures it.
-func (b builtin[Row]) nameGrant(err error, d mssql.Detail) error {
-	denial, grant := mssql.Denial(err), b.grants[0]
-	if denial == nil {
-		return err
-	}
-	if isAzureSQL(d) {
-		grant.SQL = "GRANT VIEW DATABASE STATE TO {login}"
-	}
-	cure := strings.ReplaceAll(grant.SQL, "{login}", "["+strings.ReplaceAll(d.Login, "]", "]]")+"]")
-	if grant.Optional {
-		return sdk.OptionalGrantf("%w; to collect this, run: %s", denial, cure)
-	}
-	return sdk.Errorf(sdk.Permission, "%w; run: %s", denial, cure)
 }
 
 // ignore reads none of a batch's results.

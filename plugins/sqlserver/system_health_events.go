@@ -44,8 +44,8 @@ var systemHealthEvents = builtin[healthEvent]{
 		Kind: sdk.Events, Interval: 5 * time.Minute, Timeout: 2 * time.Minute, Key: []string{"event_type", "event_hash", "occurrence"},
 		// The session holds events back for up to two minutes.
 		Watermark: sdk.Watermark{Column: "event_time", Cacheable: true, Overlap: "5m", FirstRun: "24h"},
+		Requires:  schemas.Requires{Grants: serverState, NotOn: notOnAzure},
 	},
-	grants: []sdk.Grant{viewServerState},
 	statements: func(mssql.Detail) []sdk.Statement {
 		return []sdk.Statement{mssql.Statement("system_health_targets", systemHealthTargetsSQL), mssql.Statement("system_health_events", systemHealthEventsSQL)}
 	},

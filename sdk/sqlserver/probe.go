@@ -1,11 +1,11 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/sdk"
@@ -27,7 +27,7 @@ type Detail struct {
 	Version       string // as in 16.0.4135.4
 	Edition       string
 	EngineEdition int64
-	Linux         bool
+	Linux, RDS    bool
 	Login         string
 	// Databases lists the user databases that are online.
 	Databases []string
@@ -36,27 +36,22 @@ type Detail struct {
 // Major versions of SQL Server.
 const (
 	SQL2016 = 13
+	SQL2017 = 14
+	SQL2019 = 15
 	SQL2022 = 16
+	SQL2025 = 17
 )
 
 // AtLeast reports whether the server has the features of a major version. Azure's services have them all.
 func (d Detail) AtLeast(major int) bool {
-	first, _, _ := strings.Cut(d.Version, ".")
-	n, _ := strconv.Atoi(first)
-	return n >= major || d.EngineEdition == AzureSQLDatabase || d.EngineEdition == ManagedInstance
+	return majorOf(d.Version) >= major || d.EngineEdition == AzureSQLDatabase || d.EngineEdition == ManagedInstance
 }
 
-// DetailFor describes a server by the version given to [sdk.Collector.Statements]:
-// a year, a version number, azuredb or azuremi. Any other is the newest release.
+// DetailFor describes a server by the version given to [sdk.Collector.Statements]: a year,
+// a version number or a platform. Any other, and a platform, has the newest release.
 func DetailFor(version string) Detail {
-	years := map[string]string{"2012": "11", "2014": "12", "2016": "13", "2017": "14", "2019": "15", "2022": "16"}
-	d := Detail{Version: version, EngineEdition: map[string]int64{"azuredb": AzureSQLDatabase, "azuremi": ManagedInstance}[version]}
-	if major, ok := years[version]; ok {
-		d.Version = major
-	} else if !d.AtLeast(1) {
-		d.Version = "17"
-	}
-	return d
+	editions := map[string]int64{OnAzureDB: AzureSQLDatabase, OnManagedInstance: ManagedInstance, "azuremi": ManagedInstance}
+	return Detail{Version: strconv.Itoa(cmp.Or(majorOf(version), SQL2025)), EngineEdition: editions[version], RDS: version == OnRDS}
 }
 
 // DetailOf gives a collector's probe the server's [Detail].

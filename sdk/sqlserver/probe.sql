@@ -5,6 +5,7 @@ SELECT /* tidemark:probe */
        CAST(SERVERPROPERTY('Edition') AS nvarchar(128)) AS edition,
        CAST(SERVERPROPERTY('EngineEdition') AS int) AS engine_edition,
        CAST(CASE WHEN @@VERSION LIKE N'% on Linux%' THEN 1 ELSE 0 END AS bit) AS linux,
+       CAST(CASE WHEN DB_ID(N'rdsadmin') IS NULL THEN 0 ELSE 1 END AS bit) AS rds,
        SUSER_SNAME() AS login;
 
 -- Databases that the login cannot enter are listed too, so that their runs say so.

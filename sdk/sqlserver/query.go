@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	_ "embed"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -20,17 +21,50 @@ var describeSQL string
 
 // Collector makes a collector that runs the declaration's query, as a collector file does.
 // With per_database it fans out over every user database.
-func Collector(d sdk.Declaration) sdk.Collector {
-	q := newQuery(d)
-	return sdk.Collector{
-		Declaration: d, Collect: q.collect, Probe: q.probe,
-		Statements: func(string) []sdk.Statement { return []sdk.Statement{Statement(d.Name, q.rolledBack())} },
+func Collector(d sdk.Declaration) sdk.Collector { return Tailoring{}.Collector(d) }
+
+// Tailoring is what a plugin can ask of a collector with a query, beyond what a collector file can say.
+type Tailoring struct {
+	// ServerWide makes a per_database collector fan out on Azure SQL Database alone. Elsewhere its query fills the column.
+	ServerWide bool
+	// Masked lists the columns that hold captured SQL, which goes through [Mask].
+	Masked []string
+}
+
+// Collector is [Collector] with the tailoring.
+func (t Tailoring) Collector(d sdk.Declaration) sdk.Collector {
+	f := &file{Declaration: d, Tailoring: t, queries: map[string]*query{d.Query: newQuery(d)}}
+	for _, v := range d.Variants {
+		variant := d
+		variant.Query = v.Query
+		f.queries[v.Query] = newQuery(variant)
 	}
+	return sdk.Collector{Declaration: d, Collect: f.collect, Probe: f.probe, Statements: f.statements, Grants: Grants(&d), Faults: UnknownGrants(&d)}
+}
+
+// file is a collector with a query.
+type file struct {
+	sdk.Declaration
+	Tailoring
+	queries map[string]*query // by declared text
+}
+
+func (f *file) statements(version string) []sdk.Statement {
+	d := DetailFor(version)
+	return d.Review(f.Requires, Statement(f.Name, f.queries[d.QueryOf(&f.Declaration)].rolledBack()))
+}
+
+// choose holds a session to what the file requires, and picks its query.
+func (f *file) choose(ctx context.Context, s *Session) (*query, error) {
+	if len(f.Variants) == 0 && reflect.ValueOf(f.Requires).IsZero() {
+		return f.queries[f.Query], nil
+	}
+	d, err := s.Require(ctx, f.Requires)
+	return f.queries[d.QueryOf(&f.Declaration)], err
 }
 
 // query is a declaration's query with the parameters that it uses.
 type query struct {
-	sdk.Declaration
 	sql    string
 	params []sdk.Column
 	caps   []int
@@ -38,7 +72,7 @@ type query struct {
 
 func newQuery(d sdk.Declaration) *query {
 	scanned := d.ScanQuery()
-	q := &query{Declaration: d, caps: scanned.Caps}
+	q := &query{caps: scanned.Caps}
 	var text strings.Builder
 	at, used := 0, map[string]bool{}
 	for _, p := range scanned.Parameters {
@@ -70,21 +104,25 @@ func (q *query) args(run *sdk.Run) []sql.NamedArg {
 	return args
 }
 
-func (q *query) collect(ctx context.Context, run *sdk.Run) error {
-	err := fanout.Collect(run, missingTable, func() error {
+func (f *file) collect(ctx context.Context, run *sdk.Run) error {
+	return fanout.Collect(run, missingTable, func() error {
 		return Read(ctx, run, func(s *Session) error {
-			return s.Query(ctx, q.rolledBack(), func(rows *Rows) error {
-				if err := rows.Copy(run); err != nil || rows.ended {
+			q, err := f.choose(ctx, s)
+			if err != nil {
+				return err
+			}
+			err = s.Query(ctx, q.rolledBack(), func(rows *Rows) error {
+				if err := rows.Copy(run, f.Masked...); err != nil || rows.ended {
 					return err
 				}
 				return sdk.Errorf(sdk.Data, "the query returned more than one result; join them with UNION ALL, or make a collector of each")
 			}, q.args(run)...)
+			if slices.Contains(q.caps, run.RowCount()) {
+				run.SetCapped()
+			}
+			return err
 		})
 	})
-	if slices.Contains(q.caps, run.RowCount()) {
-		run.SetCapped()
-	}
-	return err
 }
 
 func missingTable(err error) error {
@@ -94,9 +132,16 @@ func missingTable(err error) error {
 	return nil
 }
 
-func (q *query) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
-	return fanout.Plan(probe, &q.Declaration, DetailOf(probe).Databases, missingTable, func(database string) error {
-		return Inspect(ctx, probe, database, func(s *Session) error { return q.try(ctx, s) })
+func (f *file) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
+	detail, planned := DetailOf(probe), f.Declaration
+	if err := detail.Meets(f.Requires); err != nil {
+		return sdk.Plan{}, err
+	}
+	if f.ServerWide && detail.Platform() != OnAzureDB {
+		planned.PerDatabase = ""
+	}
+	return fanout.Plan(probe, &planned, detail.Databases, missingTable, func(database string) error {
+		return Inspect(ctx, probe, database, func(s *Session) error { return f.try(ctx, s) })
 	})
 }
 
@@ -105,7 +150,11 @@ var parameterTypes = map[schemas.Type]string{
 }
 
 // try checks the query's columns and permissions without running it.
-func (q *query) try(ctx context.Context, s *Session) error {
+func (f *file) try(ctx context.Context, s *Session) error {
+	q, err := f.choose(ctx, s)
+	if err != nil {
+		return err
+	}
 	var parameters, names []string
 	for _, p := range q.params {
 		parameters = append(parameters, "@"+p.Name+" "+parameterTypes[p.Type])
@@ -115,7 +164,7 @@ func (q *query) try(ctx context.Context, s *Session) error {
 		ErrorNumber        int64
 	}
 	var fault *Error
-	err := s.Query(ctx, describeSQL, func(rows *Rows) error {
+	err = s.Query(ctx, describeSQL, func(rows *Rows) error {
 		return Each(rows, func(c column) error {
 			if names = append(names, c.Name); c.ErrorNumber != 0 && fault == nil {
 				fault = &Error{Number: int32(c.ErrorNumber), Message: c.ErrorMessage}
@@ -127,10 +176,10 @@ func (q *query) try(ctx context.Context, s *Session) error {
 	case err != nil:
 		return err
 	case fault == nil:
-		_, err = rows.Match(&q.Declaration, s.database, names)
+		_, err = rows.Match(&f.Declaration, s.database, names)
 		return err
 	case fault.Number/100 == 115 || strings.Contains(fault.Message, "'#"):
 		return nil // the server cannot foresee the result of dynamic SQL or a #table
 	}
-	return s.source.config.queryError(ctx, fault)
+	return s.classed(ctx, fault)
 }

@@ -27,6 +27,7 @@ type Session struct {
 	source   *source
 	database string
 	timeout  time.Duration
+	grants   grants
 	conn     *connection
 	proven   bool // conn has answered in this session
 }
@@ -79,7 +80,7 @@ func (s *Session) Query(ctx context.Context, query string, read func(*Rows) erro
 		}
 		s.conn, s.proven = conn, true
 	}
-	err := s.exchange(ctx, batchOf(query, s.timeout), args, read)
+	err := s.exchange(ctx, batchOf(s.grants.test()+query, s.timeout), args, read)
 	if s.conn == nil && !s.proven && schemas.ClassOf(err) == sdk.Unreachable {
 		return s.Query(ctx, query, read, args...) // an idle connection was cut, as by a restart
 	}
@@ -99,16 +100,22 @@ func (s *Session) exchange(ctx context.Context, batch string, args []sql.NamedAr
 		if s.proven = true; s.Now.IsZero() {
 			s.Now = clock.ServerTime
 		}
-		err = read(rows)
+		if err = s.grants.check(rows); err == nil {
+			err = read(rows)
+		}
 	}
 	// A server reports a statement's error after the batch's last result, so only the end proves success.
 	if err == nil {
 		rows.drain()
 	}
 	if rows.err != nil {
-		return s.source.config.queryError(ctx, rows.err)
+		return s.classed(ctx, rows.err)
 	}
 	return err
+}
+
+func (s *Session) classed(ctx context.Context, err error) error {
+	return s.grants.explain(s.source.config.queryError(ctx, err))
 }
 
 // DateTime2 binds t's wall clock as a datetime2.

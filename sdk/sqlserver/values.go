@@ -14,7 +14,8 @@ import (
 const guidType = "UNIQUEIDENTIFIER"
 
 // Copy adds the next result's rows to a run, matching its columns to the declared ones by name.
-func (r *Rows) Copy(run *sdk.Run) error {
+// The text of the masked columns goes through [Mask].
+func (r *Rows) Copy(run *sdk.Run, masked ...string) error {
 	if err := r.expectResult(); err != nil {
 		return err
 	}
@@ -24,6 +25,13 @@ func (r *Rows) Copy(run *sdk.Run) error {
 	}
 	vectors := run.Vectors()
 	for r.next() {
+		for _, name := range masked {
+			if source := sources[run.Declaration().Index(name)]; source >= 0 {
+				if text, ok := r.values[source].(string); ok {
+					r.values[source] = Mask(text)
+				}
+			}
+		}
 		for i, source := range sources {
 			if source < 0 {
 				vectors[i].AppendString(run.Database)

@@ -2,7 +2,10 @@ package sqlservertest
 
 import (
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas/rows"
@@ -16,12 +19,32 @@ var answers = map[string]func(exchange) error{
 		return nil
 	},
 	"probe": func(x exchange) error {
-		x.result("version nvarchar", "edition nvarchar", "engine_edition int", "linux bit", "login nvarchar")
-		if x.Azure {
-			x.Row("12.0.2000.8", "SQL Azure", 5, false, x.request.Login.User)
-		} else {
-			x.Row(x.Version, "Enterprise Edition (64-bit)", 3, x.Linux, x.request.Login.User)
+		x.result("version nvarchar", "edition nvarchar", "engine_edition int", "linux bit", "rds bit", "login nvarchar")
+		switch login := x.request.Login.User; {
+		case x.Azure:
+			x.Row("12.0.2000.8", "SQL Azure", 5, false, false, login)
+		case x.Managed:
+			x.Row("12.0.2000.8", "SQL Azure", 8, false, false, login)
+		default:
+			x.Row(x.Version, "Enterprise Edition (64-bit)", 3, x.Linux, x.RDS, login)
 		}
+		return nil
+	},
+	"grants": func(x exchange) error {
+		x.result("missing int")
+		for _, test := range grantTestPattern.FindAllStringSubmatch(x.request.SQL, -1) {
+			if slices.Contains(x.Lacks, strings.Replace(test[1], " PERFORMANCE", "", 1)) {
+				position, err := strconv.Atoi(test[2])
+				x.Row(position)
+				return err
+			}
+		}
+		x.Row(nil)
+		return nil
+	},
+	"database_states": func(x exchange) error {
+		x.result("database_name nvarchar", "database_id int", "state_desc nvarchar", "user_access_desc nvarchar", "is_read_only bit", "is_in_standby bit", "log_reuse_wait_desc nvarchar")
+		x.Row("app", 5, "ONLINE", "MULTI_USER", false, false, "NOTHING")
 		return nil
 	},
 	"databases": func(x exchange) error {
@@ -48,6 +71,8 @@ var answers = map[string]func(exchange) error{
 	"query_store_options":   answerQueryStoreOptions,
 	"query_store":           answerQueryStore,
 }
+
+var grantTestPattern = regexp.MustCompile(`N'([A-Z ]+)'\) = 0 THEN (\d+)`)
 
 // datetime is what a datetime column holds for an instant: its wall clock, in 300ths of a second.
 func datetime(t time.Time, zone *time.Location) time.Time {

@@ -19,9 +19,12 @@ import (
 
 // State is everything that the server holds. Its times are instants; local columns show them in Zone.
 type State struct {
-	Version string // as in 16.0.4135.4
-	Azure   bool   // Azure SQL Database
-	Linux   bool
+	Version    string // as in 16.0.4135.4
+	Azure      bool   // Azure SQL Database
+	Managed    bool   // Azure SQL Managed Instance
+	RDS, Linux bool
+	// Lacks lists the permissions that the login does not have, such as VIEW SERVER STATE.
+	Lacks []string
 	// Unfiltered makes sys.dm_db_resource_stats return every row, whatever was asked.
 	Unfiltered bool
 	// Password, if set, is the only one that logs in.
@@ -143,7 +146,8 @@ func tags(request *tdstest.Request) (found []string) {
 
 func (s *Server) handle(ctx context.Context, request *tdstest.Request, response *tdstest.Response) error {
 	other, err := s.answerTagged(request, response)
-	if err != nil || len(tags(request)) > 1 {
+	own := func(tag string) bool { return tag != "clock" && tag != "grants" }
+	if err != nil || slices.ContainsFunc(tags(request), own) || strings.HasSuffix(request.SQL, "AS missing;\n") {
 		return err
 	}
 	if other == nil {

@@ -1,0 +1,5 @@
+package sqlserver
+
+import "github.com/tidemark/tidemark/sdk"
+
+func moreCollectors() []sdk.Collector { return nil }
