@@ -6,7 +6,7 @@ import (
 )
 
 // ParseFile reads a collector file. The declaration is nil if the file holds none.
-// It reports faults of form; [Check] finds the rest.
+// It reports faults of form, and in what only a file has; [Check] finds the rest.
 func ParseFile(file string, data []byte) (*Declaration, Faults) {
 	d := &Declaration{}
 	lines, faults := DecodeYAML(file, data, d)
@@ -25,6 +25,11 @@ func ParseFile(file string, data []byte) (*Declaration, Faults) {
 	}
 	if strings.TrimSpace(d.Query) == "" {
 		faults = append(faults, d.Fault("missing; add the SQL that returns the rows", "query"))
+	}
+	if c := (checker{d: d}); Platforms[d.Engine] != nil {
+		c.requires()
+		c.variants()
+		faults = append(faults, c.faults...)
 	}
 	return d, faults
 }

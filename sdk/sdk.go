@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
@@ -132,20 +133,45 @@ type Plan struct {
 	Databases []string
 }
 
-// FanOut plans a run for each database, or for those in the `databases` option of the collector or else the server.
+// FanOut plans a run for each database that the `databases` option lets in and `exclude_databases` does not keep out.
+// Each is the collector's option or else the server's. In a name, * stands for any text.
 func (p *Probe) FanOut(databases []string) (Plan, error) {
 	var chosen struct {
-		Databases []string `json:"databases"`
+		Include []string `json:"databases"`
+		Exclude []string `json:"exclude_databases"`
 	}
 	for _, options := range []Options{p.Server.Options, p.Options} {
 		if err := options.Decode(&chosen); err != nil {
 			return Plan{}, err
 		}
 	}
-	if chosen.Databases != nil {
-		databases = slices.Compact(slices.Sorted(slices.Values(chosen.Databases)))
+	if chosen.Include != nil {
+		// A name in full is planned even if the server does not list it, so that a misspelt one fails.
+		named := slices.DeleteFunc(slices.Clone(chosen.Include), func(name string) bool { return strings.Contains(name, "*") })
+		databases = slices.Compact(slices.Sorted(slices.Values(append(named, matching(databases, chosen.Include, true)...))))
 	}
-	return Plan{FansOut: true, Databases: databases}, nil
+	return Plan{FansOut: true, Databases: matching(databases, chosen.Exclude, false)}, nil
+}
+
+// matching gives the names that match a pattern or, if want is false, those that match none.
+func matching(names, patterns []string, want bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return want != slices.ContainsFunc(patterns, func(pattern string) bool { return matches(name, pattern) })
+	})
+}
+
+func matches(name, pattern string) bool {
+	pieces := strings.Split(pattern, "*")
+	rest, found := strings.CutPrefix(name, pieces[0])
+	if len(pieces) == 1 {
+		return name == pattern
+	}
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if found {
+			_, rest, found = strings.Cut(rest, piece)
+		}
+	}
+	return found && strings.HasSuffix(rest, pieces[len(pieces)-1])
 }
 
 // The classes of error. An error without one is internal.

@@ -3,6 +3,7 @@ description: Who waits for whose lock, one row for each pair. No query text.
 engine: postgresql
 kind: snapshot
 interval: 1m
+requires: {grants: [pg_read_all_stats]}
 columns:
   - {name: blocked_pid,                  type: int64}
   - {name: blocking_pid,                 type: int64}

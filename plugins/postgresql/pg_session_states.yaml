@@ -3,6 +3,7 @@ description: Each session's state, wait, ages and hold on vacuum. No query text.
 engine: postgresql
 kind: snapshot
 interval: 1m
+requires: {grants: [pg_read_all_stats]}
 columns:
   - {name: pid,                 type: int64}
   - {name: backend_start,       type: timestamptz}

@@ -1,9 +1,12 @@
 // Package postgresql collects from PostgreSQL 13 and later.
+//
+// Each collector file in this folder is a built-in collector.
 package postgresql
 
 import (
-	"context"
-	_ "embed"
+	"cmp"
+	"embed"
+	"io/fs"
 
 	"github.com/tidemark/tidemark/sdk"
 	"github.com/tidemark/tidemark/sdk/postgres"
@@ -12,37 +15,25 @@ import (
 // Engine is the engine that these collectors run on.
 var Engine = postgres.Engine
 
-var (
-	//go:embed pg_session_states.yaml
-	sessionStates []byte
-	//go:embed pg_blocking.yaml
-	blocking []byte
-	//go:embed pg_database_size_stats.yaml
-	databaseSizes []byte
-)
+//go:embed *.yaml
+var files embed.FS
+
+const oldestVersion = "13"
 
 // Collectors lists the built-in collectors.
 func Collectors() []sdk.Collector {
-	return []sdk.Collector{
-		load(sessionStates, postgres.MonitorCollector),
-		load(blocking, postgres.MonitorCollector),
-		load(databaseSizes, postgres.CatalogCollector),
-		cpuUtilization(),
+	engine := Engine
+	engine.FromFile = fromFile
+	collectors := append(logCollectors(), cpuUtilization())
+	names, _ := fs.Glob(files, "*.yaml") // embedded files can always be read
+	for _, name := range names {
+		content, _ := files.ReadFile(name)
+		collectors = append(collectors, engine.LoadFile("", content)) // with no file name, a fault names the plugin
 	}
+	return collectors
 }
 
-const oldestVersion = 130000
-
-func load(file []byte, as func(sdk.Declaration) sdk.Collector) sdk.Collector {
-	engine := Engine
-	engine.FromFile = as
-	c := engine.LoadFile("", file) // with no file name, a fault names the plugin
-	probe := c.Probe
-	c.Probe = func(ctx context.Context, p *sdk.Probe) (sdk.Plan, error) {
-		if postgres.DetailOf(p).Version < oldestVersion {
-			return sdk.Plan{}, sdk.Errorf(sdk.NotApplicable, "it needs PostgreSQL 13 or later, and this is %s", p.Info.Version)
-		}
-		return probe(ctx, p)
-	}
-	return c
+func fromFile(d sdk.Declaration) sdk.Collector {
+	d.Requires.Version = cmp.Or(d.Requires.Version, oldestVersion)
+	return postgres.CatalogCollector(d)
 }

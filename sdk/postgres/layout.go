@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgurl"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/sdk"
@@ -23,7 +24,10 @@ type layout struct {
 	formats  []int16 // by result column
 	sources  []int   // by declared column: its result column, or -1
 	decoders []decoder
+	query    *query
 	sql      string
+	// target is the server as it was when the query was chosen.
+	target schemas.Target
 	// zonelessStamp: the UTC watermark or twin is a table's column of type timestamp.
 	zonelessStamp bool
 }

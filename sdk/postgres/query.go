@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/sqltext"
 	"github.com/tidemark/tidemark/sdk"
 	"github.com/tidemark/tidemark/sdk/internal/fanout"
@@ -15,51 +17,71 @@ import (
 
 // Collector makes a collector that runs the declaration's query, as a collector file does.
 // With per_database it fans out over every database.
-func Collector(d sdk.Declaration) sdk.Collector { return newQuery(d, anySchema).collector() }
+func Collector(d sdk.Declaration) sdk.Collector { return newCollector(d, anySchema) }
 
 // CatalogCollector is [Collector] for a query that reads only pg_catalog. Its search_path
 // is that alone, so no user's function or operator can stand in for the catalog's.
-func CatalogCollector(d sdk.Declaration) sdk.Collector { return newQuery(d, catalog).collector() }
+func CatalogCollector(d sdk.Declaration) sdk.Collector { return newCollector(d, catalog) }
 
 // MonitorCollector is [CatalogCollector] for views such as pg_stat_activity, which hide other
 // users' rows without an error. Every run fails, naming the grant, unless the login has pg_monitor.
 func MonitorCollector(d sdk.Declaration) sdk.Collector {
-	c := newQuery(d, allActivity).collector()
-	c.Grants = []sdk.Grant{{SQL: "GRANT pg_monitor TO {login}"}}
-	return c
+	d.Requires.Grants = append(slices.Clip(d.Requires.Grants), readAllStats)
+	return CatalogCollector(d)
 }
 
-// query is a declaration's query and what a scan found in it.
+// collector runs a declaration's query.
+type collector struct {
+	sdk.Declaration
+	reach reach
+	guard *guard
+}
+
+func newCollector(d sdk.Declaration, r reach) sdk.Collector {
+	c := &collector{Declaration: d, reach: r, guard: guardOf(&d)}
+	return sdk.Collector{Declaration: d, Collect: c.collect, Probe: c.probe, Statements: c.statements, Grants: c.guard.sdkGrants()}
+}
+
+func (c *collector) statements(version string) (list []sdk.Statement) {
+	for i, sql := range c.Queries(version) {
+		name := c.Name
+		if i > 0 {
+			name += "_variant_" + strconv.Itoa(i)
+		}
+		list = append(list, sdk.Statement{Name: name, SQL: c.query(sql).spell(nil)})
+	}
+	if len(list) > 0 {
+		list = append(list, c.guard.statements(c.Name)...)
+	}
+	return list
+}
+
+// query is the SQL for one server, and what a scan found in it.
 type query struct {
 	sdk.Declaration
 	scanned   sqltext.Query
 	params    []sdk.Column
 	paramOIDs []uint32
-	reach     reach
 }
 
-func newQuery(d sdk.Declaration, r reach) *query {
-	q := &query{Declaration: d, scanned: d.ScanQuery(), params: d.Parameters(), reach: r}
+func (c *collector) query(sql string) *query {
+	q := &query{Declaration: c.Declaration, params: c.Parameters()}
+	q.Query = sql
+	q.scanned = q.ScanQuery()
 	for _, p := range q.params {
 		q.paramOIDs = append(q.paramOIDs, paramOIDs[p.Type])
 	}
 	return q
 }
 
-func (q *query) collector() sdk.Collector {
-	return sdk.Collector{
-		Declaration: q.Declaration, Collect: q.collect, Probe: q.probe,
-		Statements: func(string) []sdk.Statement { return []sdk.Statement{{Name: q.Name, SQL: q.spell(nil)}} },
-	}
-}
-
 type layoutKey struct {
-	query    *query
-	database string
+	collector *collector
+	database  string
 }
 
 // describe asks the server, inside a transaction, what the query returns.
-func (q *query) describe(ctx context.Context, conn *pgx.Conn, database string) (*layout, error) {
+func (c *collector) describe(ctx context.Context, conn *pgx.Conn, database string, target schemas.Target) (*layout, error) {
+	q := c.query(c.QueryFor(target))
 	description, err := conn.PgConn().Prepare(ctx, "", q.spell(nil), q.paramOIDs)
 	if err != nil {
 		return nil, err
@@ -71,31 +93,28 @@ func (q *query) describe(ctx context.Context, conn *pgx.Conn, database string) (
 	if err != nil {
 		return nil, err
 	}
+	l.query, l.target = q, target
 	l.sql, err = q.spellForZones(ctx, conn.PgConn(), l.zonelessStamp)
 	return l, err
 }
 
-func (q *query) collect(ctx context.Context, run *sdk.Run) error {
+func (c *collector) collect(ctx context.Context, run *sdk.Run) error {
 	s, err := sourceOf(run.Server)
 	if err != nil {
 		return err
 	}
 	state := run.EngineState
-	err = fanout.Collect(run, missingTable, func() error {
+	return fanout.Collect(run, missingTable, func() error {
 		return s.with(ctx, run.Database, func() bool { return run.RowCount() == 0 }, func(conn *pgx.Conn) error {
 			run.EngineState = state
-			err := q.read(ctx, s, conn, run)
+			err := c.read(ctx, s, conn, run)
 			if errors.Is(err, errStaleLayout) {
 				run.EngineState = state
-				err = q.read(ctx, s, conn, run)
+				err = c.read(ctx, s, conn, run)
 			}
-			return err
+			return c.guard.explain(err)
 		})
 	})
-	if slices.Contains(q.scanned.Caps, run.RowCount()) {
-		run.SetCapped()
-	}
-	return err
 }
 
 func missingTable(err error) error {
@@ -108,8 +127,8 @@ func missingTable(err error) error {
 var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during the run; the next run reads them again")
 
 // read is one round trip once the result's layout is known.
-func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run) (err error) {
-	key, session := layoutKey{q, run.Database}, sessionOf(run, q.reach)
+func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run) (err error) {
+	key, session := layoutKey{c, run.Database}, sessionOf(run, c.reach, c.guard)
 	s.mu.Lock()
 	l := s.layouts[key]
 	s.mu.Unlock()
@@ -122,19 +141,28 @@ func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Ru
 	}()
 	if l == nil {
 		describing := session
-		describing.horizonFor = nil
+		var target schemas.Target
+		describing.horizonFor, describing.found = nil, func(t schemas.Target) error { target = t; return nil }
 		if err := describing.transact(ctx, conn, func(conn *pgx.Conn) (err error) {
-			l, err = q.describe(ctx, conn, run.Database)
+			l, err = c.describe(ctx, conn, run.Database, target)
 			return err
 		}); err != nil {
 			return err
 		}
 	}
+	session.found = func(target schemas.Target) error {
+		if target != l.target { // as after ALTER EXTENSION
+			return errStaleLayout
+		}
+		return nil
+	}
 	results, err := session.begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
-		batch.ExecParams(l.sql, q.values(run), q.paramOIDs, nil, l.formats)
+		batch.ExecParams(l.sql, l.query.values(run), l.query.paramOIDs, nil, l.formats)
 		batch.ExecParams("COMMIT", nil, nil, nil, nil)
 	})
-	if err != nil {
+	if errors.Is(err, errStaleLayout) && conn.PgConn().TxStatus() != 'I' {
+		return errors.Join(err, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
+	} else if err != nil {
 		return err
 	}
 	if results.NextResult() {
@@ -148,23 +176,27 @@ func (q *query) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Ru
 	} else if closeErr != nil {
 		return closeErr
 	}
+	if slices.Contains(l.query.scanned.Caps, run.RowCount()) {
+		run.SetCapped()
+	}
 	return err
 }
 
-func (q *query) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
-	return fanout.Plan(probe, &q.Declaration, DetailOf(probe).Databases, missingTable, func(database string) error {
-		return q.try(ctx, probe.Server, database)
-	})
+func (c *collector) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
+	return plan(probe, &c.Declaration, func(database string) error { return c.try(ctx, probe.Server, database) })
 }
 
 // try checks the query's columns and permissions without running it.
-func (q *query) try(ctx context.Context, server *sdk.Server, database string) error {
-	return probeSession(q.reach).do(ctx, server, database, func(conn *pgx.Conn) error {
-		l, err := q.describe(ctx, conn, database)
+func (c *collector) try(ctx context.Context, server *sdk.Server, database string) error {
+	var target schemas.Target
+	s := probeSession(c.reach, c.guard)
+	s.found = func(t schemas.Target) error { target = t; return nil }
+	return s.do(ctx, server, database, func(conn *pgx.Conn) error {
+		l, err := c.describe(ctx, conn, database, target)
 		if err != nil {
 			return err
 		}
-		_, err = conn.PgConn().ExecParams(ctx, "EXPLAIN "+l.sql, q.values(new(sdk.Run)), q.paramOIDs, nil, nil).Close()
+		_, err = conn.PgConn().ExecParams(ctx, "EXPLAIN "+l.sql, l.query.values(new(sdk.Run)), l.query.paramOIDs, nil, nil).Close()
 		if SQLState(err) == "42601" { // it parsed above, so it is a statement such as SHOW, which has no plan
 			return conn.PgConn().Exec(ctx, "ROLLBACK; "+beginSQL).Close()
 		}

@@ -4,11 +4,13 @@ import (
 	"context"
 	_ "embed"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 )
 
@@ -16,7 +18,10 @@ var (
 	//go:embed session.sql
 	sessionSQL string
 	//go:embed probe.sql
-	probeSQL string
+	probeColumns string
+	//go:embed platform.sql
+	platformSQL string
+	probeSQL    = strings.TrimSpace(probeColumns) + ",\n" + platformSQL
 )
 
 // Under read committed the query's snapshot is taken after the horizon, as it must be.
@@ -28,6 +33,9 @@ type session struct {
 	// horizonFor is the run to give a horizon, if it keeps a mark.
 	horizonFor *sdk.Run
 	reach      reach
+	// guard, if set, tests the collector's requirements. What it finds goes to found, which may refuse it.
+	guard *guard
+	found func(schemas.Target) error
 }
 
 // reach is what a transaction reads.
@@ -37,25 +45,14 @@ const (
 	anySchema reach = iota
 	// catalog keeps objects in other schemas from standing in for those of pg_catalog.
 	catalog
-	// allActivity is catalog, for views that hide other users' rows without an error.
-	allActivity
 )
 
-const monitorSQL = "SELECT pg_has_role('pg_read_all_stats', 'USAGE'), quote_ident(current_user)"
-
-func requireMonitor(values [][]byte) error {
-	if string(values[0]) == "t" {
-		return nil
-	}
-	return sdk.Errorf(sdk.Permission, "the login cannot see other users' activity; run: GRANT pg_monitor TO %s", values[1])
+func probeSession(r reach, g *guard) session {
+	return session{timeout: 5 * time.Second, deadline: 10 * time.Second, reach: r, guard: g}
 }
 
-func probeSession(r reach) session {
-	return session{timeout: 5 * time.Second, deadline: 10 * time.Second, reach: r}
-}
-
-func sessionOf(run *sdk.Run, r reach) session {
-	s := session{timeout: run.Timeout, deadline: run.Deadline, reach: r}
+func sessionOf(run *sdk.Run, r reach, g *guard) session {
+	s := session{timeout: run.Timeout, deadline: run.Deadline, reach: r, guard: g}
 	if run.Declaration().Kind.Watermarked() {
 		s.horizonFor = run
 	}
@@ -66,7 +63,7 @@ func sessionOf(run *sdk.Run, r reach) session {
 func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgconn.Batch)) (*pgconn.MultiResultReader, error) {
 	milliseconds := func(d time.Duration) []byte { return strconv.AppendInt(nil, min(d.Milliseconds(), 1<<31-1), 10) }
 	var batch pgconn.Batch
-	queued, horizonAt, monitorAt := 0, -1, -1
+	queued, horizonAt, guardAt := 0, -1, -1
 	queue := func(sql string, params ...[]byte) {
 		batch.ExecParams(sql, params, nil, nil, nil)
 		queued++
@@ -79,15 +76,15 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 	if s.reach != anySchema || s.horizonFor != nil {
 		queue("SET LOCAL search_path = pg_catalog")
 	}
-	if s.reach == allActivity {
-		monitorAt = queued
-		queue(monitorSQL)
-	}
 	if s.horizonFor != nil {
 		horizonAt = queued
 		if queue(horizonSQL); s.reach == anySchema {
 			queue("SET LOCAL search_path TO DEFAULT")
 		}
+	}
+	if s.guard != nil {
+		guardAt = queued
+		queue(s.guard.sql, s.guard.params...)
 	}
 	more(&batch)
 
@@ -97,8 +94,11 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 		var err error
 		if i == horizonAt && result.NextRow() {
 			err = setHorizon(s.horizonFor, result.Values())
-		} else if i == monitorAt && result.NextRow() {
-			err = requireMonitor(result.Values())
+		} else if i == guardAt && result.NextRow() {
+			var target schemas.Target
+			if target, err = s.guard.judge(result.Values()); err == nil && s.found != nil {
+				err = s.found(target)
+			}
 		}
 		if _, _ = result.Close(); err != nil { // results keeps the server's first error
 			_ = results.Close()
@@ -130,33 +130,44 @@ func (s session) do(ctx context.Context, server *sdk.Server, database string, us
 	}
 	used := false
 	return source.with(ctx, database, func() bool { return !used }, func(conn *pgx.Conn) error {
-		return s.transact(ctx, conn, func(conn *pgx.Conn) error {
+		return s.guard.explain(s.transact(ctx, conn, func(conn *pgx.Conn) error {
 			used = true
 			return use(conn)
-		})
+		}))
 	})
 }
 
-// ReadOnly calls use inside a read-only transaction in the run's database. It sets the run's
-// horizon first, and gives the errors of use a class.
+// ReadOnly calls use inside a read-only transaction in the run's database. It tests the declaration's
+// Requires and sets the run's horizon first, and gives the errors of use a class.
 func ReadOnly(ctx context.Context, run *sdk.Run, use func(*pgx.Conn) error) error {
-	return sessionOf(run, anySchema).do(ctx, run.Server, run.Database, use)
+	return sessionOf(run, anySchema, guardOf(run.Declaration())).do(ctx, run.Server, run.Database, use)
 }
 
 // ReadCatalog is [ReadOnly] with the search_path of a [CatalogCollector].
 func ReadCatalog(ctx context.Context, run *sdk.Run, use func(*pgx.Conn) error) error {
-	return sessionOf(run, catalog).do(ctx, run.Server, run.Database, use)
+	return ReadTarget(ctx, run, func(conn *pgx.Conn, _ schemas.Target) error { return use(conn) })
+}
+
+// ReadTarget is [ReadCatalog] for code that picks its SQL by the server, as with [sdk.Declaration.QueryFor].
+// The target is known only if the declaration has Requires or Variants.
+func ReadTarget(ctx context.Context, run *sdk.Run, use func(*pgx.Conn, schemas.Target) error) error {
+	var target schemas.Target
+	s := sessionOf(run, catalog, guardOf(run.Declaration()))
+	s.found = func(t schemas.Target) error { target = t; return nil }
+	return s.do(ctx, run.Server, run.Database, func(conn *pgx.Conn) error { return use(conn, target) })
 }
 
 // Inspect is [ReadCatalog] for a collector's probe, in the URL's own database.
 func Inspect(ctx context.Context, probe *sdk.Probe, use func(*pgx.Conn) error) error {
-	return probeSession(catalog).do(ctx, probe.Server, "", use)
+	return probeSession(catalog, nil).do(ctx, probe.Server, "", use)
 }
 
 // Detail is what a probe found out about a server.
 type Detail struct {
 	Version int // as in 150004
 	Standby bool
+	// Platform is aurora, rds or "".
+	Platform string
 	// Monitor says that the login sees other users' activity, as with pg_monitor.
 	Monitor   bool
 	Login     string
@@ -172,7 +183,7 @@ func DetailOf(probe *sdk.Probe) Detail {
 func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
 	var d Detail
 	err = s.with(ctx, "", func() bool { return true }, func(conn *pgx.Conn) error {
-		results, err := probeSession(catalog).begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
+		results, err := probeSession(catalog, nil).begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
 			batch.ExecParams(probeSQL, nil, nil, nil, []int16{pgx.BinaryFormatCode})
 			batch.ExecParams("COMMIT", nil, nil, nil, nil)
 		})
@@ -184,7 +195,7 @@ func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
 			return err
 		}
 		return pgx.ScanRow(conn.TypeMap(), all[0].FieldDescriptions, all[0].Rows[0],
-			&info.Version, &d.Version, &d.Standby, &d.Monitor, &d.Login, &info.Now, &info.NowLocal, &d.Databases)
+			&info.Version, &d.Version, &d.Standby, &d.Monitor, &d.Login, &info.Now, &info.NowLocal, &d.Databases, &d.Platform)
 	})
 	if info.Edition, info.Detail = "primary", d; d.Standby {
 		info.Edition = "standby"

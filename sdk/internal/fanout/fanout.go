@@ -24,20 +24,22 @@ func Plan(probe *sdk.Probe, d *sdk.Declaration, all []string, missingTable Missi
 	if !probe.Thorough {
 		return plan, nil
 	}
-	var missing []error
+	var missing, unmet []error
 	for _, database := range databases {
 		switch err := try(database); {
-		case !schemas.IsFailure(err):
+		case err == nil:
 		case database == "":
 			return plan, err
+		case !schemas.IsFailure(err):
+			unmet = append(unmet, err)
 		case missingTable(err) != nil:
 			missing = append(missing, err)
 		default:
 			return plan, fmt.Errorf("database %q: %w", database, err)
 		}
 	}
-	if len(missing) > 0 && len(missing) == len(databases) {
-		return plan, fmt.Errorf("in every database: %w", missing[0])
+	if idle := append(unmet, missing...); len(idle) > 0 && len(idle) == len(databases) {
+		return plan, fmt.Errorf("in every database: %w", idle[0])
 	}
 	return plan, nil
 }
