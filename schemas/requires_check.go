@@ -20,7 +20,11 @@ var (
 func (c *checker) requires() {
 	r := c.d.Requires
 	c.version("requires.version", r.Version)
-	if roles := []string{Primary, Standby}; r.Role != "" && !slices.Contains(roles, r.Role) {
+	switch roles := []string{Primary, Standby}; {
+	case r.Role == "":
+	case c.d.Engine != PostgreSQL:
+		c.refuse("requires.role engine", "only a PostgreSQL server has one role; remove it, and test the replica's role in the query")
+	case !slices.Contains(roles, r.Role):
 		c.refuse("requires.role", "unknown role %.80q; %s", r.Role, Suggest(r.Role, roles))
 	}
 	switch {

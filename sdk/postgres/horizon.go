@@ -58,3 +58,11 @@ func setHorizon(run *sdk.Run, values [][]byte) (err error) {
 	run.EngineState, err = json.Marshal(now)
 	return err
 }
+
+const clockSQL = "SELECT (extract(epoch FROM pg_catalog.now()) * 1e6)::int8"
+
+func setClock(run *sdk.Run, values [][]byte) error {
+	micros, err := strconv.ParseInt(string(values[0]), 10, 64)
+	run.SetHorizon(time.UnixMicro(micros), time.Time{})
+	return err
+}

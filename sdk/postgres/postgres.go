@@ -28,7 +28,7 @@ var Engine = sdk.Engine{
 	Open:     open,
 	FromFile: Collector,
 	Statements: func(string) []sdk.Statement {
-		return []sdk.Statement{{Name: "session", SQL: sessionSQL}, {Name: "probe", SQL: probeSQL}, {Name: "horizon", SQL: horizonSQL}}
+		return []sdk.Statement{{Name: "session", SQL: sessionSQL}, {Name: "probe", SQL: probeSQL}, {Name: "horizon", SQL: horizonSQL}, {Name: "clock", SQL: clockSQL}}
 	},
 }
 

@@ -32,7 +32,9 @@ type session struct {
 	timeout, deadline time.Duration
 	// horizonFor is the run to give a horizon, if it keeps a mark.
 	horizonFor *sdk.Run
-	reach      reach
+	// clockFor is the run to give the server's clock, by which the host judges its counters' epoch.
+	clockFor *sdk.Run
+	reach    reach
 	// guard, if set, tests the collector's requirements. What it finds goes to found, which may refuse it.
 	guard *guard
 	found func(schemas.Target) error
@@ -55,6 +57,8 @@ func sessionOf(run *sdk.Run, r reach, g *guard) session {
 	s := session{timeout: run.Timeout, deadline: run.Deadline, reach: r, guard: g}
 	if run.Declaration().Kind.Watermarked() {
 		s.horizonFor = run
+	} else if run.Declaration().Epoch != "" {
+		s.clockFor = run
 	}
 	return s
 }
@@ -63,11 +67,12 @@ func sessionOf(run *sdk.Run, r reach, g *guard) session {
 func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgconn.Batch)) (*pgconn.MultiResultReader, error) {
 	milliseconds := func(d time.Duration) []byte { return strconv.AppendInt(nil, min(d.Milliseconds(), 1<<31-1), 10) }
 	var batch pgconn.Batch
-	queued, horizonAt, guardAt := 0, -1, -1
-	queue := func(sql string, params ...[]byte) {
+	var readers []func(row [][]byte) error // by statement
+	ask := func(read func([][]byte) error, sql string, params ...[]byte) {
 		batch.ExecParams(sql, params, nil, nil, nil)
-		queued++
+		readers = append(readers, read)
 	}
+	queue := func(sql string, params ...[]byte) { ask(nil, sql, params...) }
 	queue(beginSQL)
 	queue(sessionSQL, milliseconds(s.timeout), milliseconds(s.deadline))
 	if conn.ParameterStatus("server_encoding") == "SQL_ASCII" {
@@ -77,28 +82,25 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 		queue("SET LOCAL search_path = pg_catalog")
 	}
 	if s.horizonFor != nil {
-		horizonAt = queued
-		if queue(horizonSQL); s.reach == anySchema {
+		ask(func(row [][]byte) error { return setHorizon(s.horizonFor, row) }, horizonSQL)
+		if s.reach == anySchema {
 			queue("SET LOCAL search_path TO DEFAULT")
 		}
 	}
+	if s.clockFor != nil {
+		ask(func(row [][]byte) error { return setClock(s.clockFor, row) }, clockSQL)
+	}
 	if s.guard != nil {
-		guardAt = queued
-		queue(s.guard.sql, s.guard.params...)
+		ask(s.judge, s.guard.sql, s.guard.params...)
 	}
 	more(&batch)
 
 	results := conn.ExecBatch(ctx, &batch)
-	for i := 0; i < queued && results.NextResult(); i++ {
+	for i := 0; i < len(readers) && results.NextResult(); i++ {
 		result := results.ResultReader()
 		var err error
-		if i == horizonAt && result.NextRow() {
-			err = setHorizon(s.horizonFor, result.Values())
-		} else if i == guardAt && result.NextRow() {
-			var target schemas.Target
-			if target, err = s.guard.judge(result.Values()); err == nil && s.found != nil {
-				err = s.found(target)
-			}
+		if readers[i] != nil && result.NextRow() {
+			err = readers[i](result.Values())
 		}
 		if _, _ = result.Close(); err != nil { // results keeps the server's first error
 			_ = results.Close()
@@ -106,6 +108,14 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 		}
 	}
 	return results, nil
+}
+
+func (s session) judge(row [][]byte) error {
+	target, err := s.guard.judge(row)
+	if err != nil || s.found == nil {
+		return err
+	}
+	return s.found(target)
 }
 
 // transact runs use in a transaction on conn.
