@@ -84,20 +84,24 @@ func run(ctx context.Context, backend storage.Backend, sql string, result *Resul
 
 const ownSchema = "table_catalog = current_database() AND table_schema = current_schema()"
 
-// ownTables lists the host's tables and every collector's, loaded or not.
+// ownTables lists the host's tables and views, and every collector's table and rollup, loaded or not.
 func ownTables(ctx context.Context, session storage.Session) ([]string, error) {
 	list := func(sql string) (names []string, err error) {
 		var name string
 		err = session.Scan(ctx, storage.Statement{SQL: sql}, []any{&name}, func() error { names = append(names, name); return nil })
 		return names, err
 	}
-	present, err := list("SELECT CAST(table_name AS text) FROM information_schema.tables WHERE table_type = 'BASE TABLE' AND " + ownSchema)
+	present, err := list("SELECT CAST(table_name AS text) FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'VIEW') AND " + ownSchema)
 	if err != nil || !slices.Contains(present, "store_format") {
 		return nil, err
 	}
-	collected, err := list("SELECT table_name FROM census")
+	recorded := "SELECT table_name FROM census UNION ALL SELECT table_name || '_hourly' FROM census"
+	if slices.Contains(present, "tidemark_views") { // a store that no host has migrated yet has none
+		recorded += " UNION ALL SELECT name FROM tidemark_views"
+	}
+	own, err := list(recorded)
 	return slices.DeleteFunc(present, func(name string) bool {
-		return !slices.Contains(schemas.HostTables, name) && !slices.Contains(collected, name) && !strings.HasPrefix(name, schemas.HostPrefix)
+		return !slices.Contains(schemas.HostTables, name) && !slices.Contains(own, name) && !strings.HasPrefix(name, schemas.HostPrefix)
 	}), err
 }
 
