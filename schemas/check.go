@@ -45,6 +45,7 @@ func Check(declarations []*Declaration) Faults {
 			c.watermark()
 			c.scope()
 			c.counters()
+			c.texts()
 			c.query()
 		}
 		if other := byName[d.Name]; other != nil && d.Name != "" {
@@ -144,7 +145,7 @@ func (c *checker) columns() {
 	if len(c.d.Columns) == 0 {
 		c.refuse("columns", "missing; list each column with its name and type")
 	}
-	added := c.d.StoredColumns()[len(c.d.Columns):]
+	added := c.d.AddedColumns()
 	for i, column := range c.d.Columns {
 		field := fmt.Sprintf("columns[%d]", i)
 		c.name(field+".name", column.Name)
@@ -269,6 +270,25 @@ func (c *checker) counters() {
 	}
 }
 
+func (c *checker) texts() {
+	d := c.d
+	for i, column := range d.Columns {
+		if !column.StoredOnce() {
+			continue
+		}
+		field := fmt.Sprintf("columns[%d].once_per", i)
+		c.column(field, column.OncePer, Int64)
+		switch {
+		case column.Type != Text && column.Type.Base() != "":
+			c.refuse(field, "column %q has type %s; only text is stored once", column.Name, column.Type)
+		case slices.Contains(d.Key, column.Name) || column.Name == d.PerDatabase:
+			c.refuse(field+" key", "column %q tells rows apart, so each row must hold it; use its hash, %q, in its place", column.Name, column.OncePer)
+		case len(d.TableName()+TextViewSuffix) > MaxNameLength+len(DeltaSuffix):
+			c.refuse(field+" name", "the view %s%s would have too long a name; shorten the table's", d.TableName(), TextViewSuffix)
+		}
+	}
+}
+
 func (c *checker) query() {
 	if c.d.Kind.Watermarked() && c.d.Watermark.Column == "" {
 		return // its parameters follow from the missing watermark
@@ -315,7 +335,7 @@ func (c *checker) sharedTable(other *Declaration) {
 func (d *Declaration) shape() []string {
 	shape := []string{"kind " + string(d.Kind), "watermark " + d.Watermark.Column, "database " + d.PerDatabase}
 	for _, column := range d.Columns {
-		shape = append(shape, fmt.Sprint("column ", column.Name, " ", column.Type.Canonical(), " ", column.Counter))
+		shape = append(shape, fmt.Sprint("column ", column.Name, " ", column.Type.Canonical(), " ", column.Counter, " ", column.OncePer))
 	}
 	for _, name := range d.Key {
 		shape = append(shape, "key "+name)

@@ -97,6 +97,9 @@ const (
 	DeltaSuffix          = "_delta"
 )
 
+// TextViewSuffix names the view that joins a table to its texts that are stored once.
+const TextViewSuffix = "_with_text"
+
 // Defaults for what a declaration leaves out.
 const (
 	DefaultInterval  = time.Minute
@@ -124,18 +127,31 @@ func (d *Declaration) TypeOf(column string) Type {
 	return ""
 }
 
-// StoredColumns is the declared columns, followed for counters by their deltas and the interval.
-func (d *Declaration) StoredColumns() []Column {
+// StoredColumns is the columns of the collector's table, but for server_id and collection_time.
+func (d *Declaration) StoredColumns() []Column { return append(d.RowColumns(), d.AddedColumns()...) }
+
+// RowColumns is the declared columns that are stored in each row.
+func (d *Declaration) RowColumns() []Column {
+	return slices.DeleteFunc(slices.Clone(d.Columns), Column.StoredOnce)
+}
+
+// StoredOnce reports whether the column's values are kept apart from the rows, once for each hash.
+func (c Column) StoredOnce() bool { return c.OncePer != "" }
+
+// HasTexts reports whether any column is stored once.
+func (d *Declaration) HasTexts() bool { return slices.ContainsFunc(d.Columns, Column.StoredOnce) }
+
+// AddedColumns is what the host adds to counters: their deltas and the interval.
+func (d *Declaration) AddedColumns() (columns []Column) {
 	if d.Kind != Counters {
-		return d.Columns
+		return nil
 	}
-	columns := slices.Clone(d.Columns)
 	for _, c := range d.Columns {
 		if c.Counter {
-			columns = append(columns, Column{Name: c.Name + DeltaSuffix, Type: c.Type})
+			columns = append(columns, Column{Name: c.Name + DeltaSuffix, Type: c.Type, Unit: c.Unit})
 		}
 	}
-	return append(columns, Column{Name: IntervalColumn, Type: Float64})
+	return append(columns, Column{Name: IntervalColumn, Type: Float64, Unit: "s"})
 }
 
 // bareLocal reports whether the mark is a wall clock with no twin to carry it through a clock change.

@@ -40,7 +40,7 @@ func (s *positionScanner) position() watermark.Position {
 }
 
 func (s *store) Checkpoints(ctx context.Context, server int64, collector string) (map[string]Checkpoint, error) {
-	sql := fmt.Sprintf("SELECT database_name, version, state, baselines, committed_at, failing, %s FROM checkpoints WHERE server_id = %d AND collector = %s",
+	sql := fmt.Sprintf("SELECT database_name, version, state, baseline_base, baseline_changes, committed_at, failing, %s FROM checkpoints WHERE server_id = %d AND collector = %s",
 		positionSQL, server, nameLiteral(collector))
 	found := map[string]Checkpoint{}
 	var (
@@ -49,7 +49,7 @@ func (s *store) Checkpoints(ctx context.Context, server int64, collector string)
 		committed point
 		position  positionScanner
 	)
-	into := append([]any{&database, &cp.Version, &cp.State, &cp.Baselines, &committed, &cp.Failing}, position.targets()...)
+	into := append([]any{&database, &cp.Version, &cp.State, &cp.Baselines.Base, &cp.Baselines.Changes, &committed, &cp.Failing}, position.targets()...)
 	return found, s.with(ctx, func(c session) error {
 		return c.scan(ctx, Statement{SQL: sql}, into, func() error {
 			cp.Position, cp.Committed = position.position(), committed.time()
@@ -84,10 +84,11 @@ func (s *store) Statuses(ctx context.Context) (statuses []Status, err error) {
 var (
 	streamColumns = columns("server_id int64", "collector text", "database_name text")
 	placeColumns  = columns("mark int64", "frame text", "numeric_mark int64", "seal int64", "seal_twin int64", "latest int64", "flags int64",
-		"state bytes", "baselines bytes", "committed_at timestamptz")
+		"state bytes", "baseline_changes bytes", "committed_at timestamptz")
 	runColumns = columns("last_run timestamptz", "last_success timestamptz", "status text", "failing bool",
 		"rows_read int64", "rows_stored int64", "message text", "report text")
 	recordColumns = slices.Concat(streamColumns, columns("version int64"), placeColumns, runColumns, columns("rows_dropped int64"))
+	baseColumns   = slices.Concat(streamColumns, columns("baseline_base bytes"))
 	logColumns    = slices.Concat(streamColumns, columns("collection_time timestamptz", "duration_ms float64", "status text", "rows_read int64", "rows_stored int64", "message text"))
 )
 
@@ -95,6 +96,8 @@ const sameStream = "c.server_id = s.server_id AND c.collector = s.collector AND 
 
 const addStreamsSQL = `INSERT INTO checkpoints (server_id, collector, database_name)
 	SELECT server_id, collector, database_name FROM ` + Incoming + ` s WHERE NOT EXISTS (SELECT 1 FROM checkpoints c WHERE ` + sameStream + `)`
+
+const rebaseSQL = "UPDATE checkpoints c SET baseline_base = s.baseline_base FROM " + Incoming + " s WHERE " + sameStream
 
 // saveSQL takes NULL to mean "leave it": a record without a checkpoint has no version.
 var saveSQL = "UPDATE checkpoints c SET version = coalesce(s.version + 1, c.version), rows_dropped = c.rows_dropped + coalesce(s.rows_dropped, 0), " +
@@ -106,13 +109,17 @@ var saveSQL = "UPDATE checkpoints c SET version = coalesce(s.version + 1, c.vers
 
 func (c session) Save(ctx context.Context, records []Record) error {
 	changes, log := rowWriter{Batch: rows.NewBatch(recordColumns)}, rowWriter{Batch: rows.NewBatch(logColumns)}
-	anyNew := false
+	bases, anyNew := rowWriter{Batch: rows.NewBatch(baseColumns)}, false
 	for i := range records {
 		r := &records[i]
 		anyNew = anyNew || r.Checkpoint == nil || r.Checkpoint.Version == 0
 		changes.stream(r.Stream)
 		changes.checkpoint(r.Checkpoint)
 		changes.lastRun(r.Run)
+		if r.Checkpoint != nil && r.Checkpoint.Rebased {
+			bases.stream(r.Stream)
+			bases.next().AppendBytes(r.Checkpoint.Baselines.Base)
+		}
 		if r.Run != nil {
 			log.stream(r.Stream)
 			log.logLine(r.Run)
@@ -128,7 +135,13 @@ func (c session) Save(ctx context.Context, records []Record) error {
 		return err
 	case saved != int64(len(records)):
 		return ErrStale
-	case log.Len() == 0:
+	}
+	if bases.Len() > 0 {
+		if _, err := c.exec(ctx, Statement{SQL: rebaseSQL, Incoming: bases.Batch}); err != nil {
+			return err
+		}
+	}
+	if log.Len() == 0 {
 		return nil
 	}
 	return c.append(ctx, LogTable, Segment{Batch: log.Batch})
@@ -193,7 +206,7 @@ func (w *rowWriter) checkpoint(cp *Checkpoint) {
 	}
 	w.next().AppendWord(flags)
 	w.next().AppendBytes(cp.State)
-	w.next().AppendBytes(cp.Baselines)
+	w.next().AppendBytes(cp.Baselines.Changes)
 	w.time(cp.Committed)
 }
 

@@ -66,8 +66,10 @@ func (c session) migrate(ctx context.Context) error {
 		script, _ := migrations.ReadFile(file) // it is embedded
 		statements = append(statements, strings.Split(strings.TrimSuffix(strings.TrimSpace(string(script)), ";"), ";")...)
 	}
-	for _, index := range c.backend.Indexes(&schemas.Declaration{Name: LogTable}) {
-		statements = append(statements, index.SQL)
+	for _, table := range []string{LogTable, TextsTable} {
+		for _, index := range c.backend.Indexes(&schemas.Declaration{Name: table}) {
+			statements = append(statements, index.SQL)
+		}
 	}
 	statements = append(statements, "DELETE FROM store_format", fmt.Sprintf("INSERT INTO store_format VALUES (%d)", Format()))
 	if err := c.execAll(ctx, statements); err != nil {

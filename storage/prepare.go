@@ -18,7 +18,7 @@ func (s *store) Verify(ctx context.Context, collectors []*schemas.Declaration) e
 	})
 }
 
-func (s *store) Prepare(ctx context.Context, collectors []*schemas.Declaration, servers []string) error {
+func (s *store) Prepare(ctx context.Context, collectors []*schemas.Declaration, servers []string, views ...View) error {
 	tx, err := BeginLocked(ctx, s, Lock{Table: "store_format"})
 	if err != nil {
 		return err
@@ -28,20 +28,31 @@ func (s *store) Prepare(ctx context.Context, collectors []*schemas.Declaration, 
 	if err := c.migrate(ctx); err != nil {
 		return err
 	}
-	plan, err := c.planTables(ctx, collectors)
-	if err != nil {
-		return err
-	}
-	if err := c.execAll(ctx, plan.statements); err != nil {
-		return fmt.Errorf("preparing the collectors' tables: %w", err)
-	}
-	if err := c.saveCensus(ctx, plan.changed); err != nil {
+	if err := c.prepareTables(ctx, collectors, views); err != nil {
 		return err
 	}
 	if err := c.addServers(ctx, servers); err != nil {
 		return err
 	}
 	return c.Commit(ctx)
+}
+
+func (c session) prepareTables(ctx context.Context, collectors []*schemas.Declaration, views []View) error {
+	plan, err := c.planTables(ctx, collectors)
+	if err != nil {
+		return err
+	}
+	viewPlan, err := c.planViews(ctx, plan, collectors, views)
+	if err != nil {
+		return err
+	}
+	if err := c.execAll(ctx, slices.Concat(viewPlan.drops, plan.statements, viewPlan.creates)); err != nil {
+		return fmt.Errorf("preparing the collectors' tables: %w", err)
+	}
+	if err := c.saveViews(ctx, viewPlan); err != nil {
+		return err
+	}
+	return c.saveCensus(ctx, plan.changed)
 }
 
 func (s *store) Servers(ctx context.Context) (ids map[string]int64, err error) {

@@ -65,6 +65,11 @@ func (r rehearsal) Checkpoints(ctx context.Context, server int64, collector stri
 	return r.store.Checkpoints(ctx, server, collector)
 }
 
+// Texts lists none, so that a preview shows them.
+func (rehearsal) Texts(context.Context, string, int64, int) (map[string][]int64, error) {
+	return nil, nil
+}
+
 func (r rehearsal) Begin(ctx context.Context, _ []Lock) (Tx, []Lock, error) {
 	tx, _, err := r.store.Begin(ctx, nil)
 	return rehearsalTx{tx}, nil, err

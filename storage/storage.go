@@ -20,7 +20,8 @@ type Store interface {
 	// Verify reports, as [schemas.Faults], the changes that stored tables cannot take. It writes nothing.
 	Verify(ctx context.Context, collectors []*schemas.Declaration) error
 	// Prepare brings the store's format and the collectors' tables up to date, all or nothing.
-	Prepare(ctx context.Context, collectors []*schemas.Declaration, servers []string) error
+	// It makes those of the views whose tables exist.
+	Prepare(ctx context.Context, collectors []*schemas.Declaration, servers []string, views ...View) error
 	// Rehearse gives a view of the store as Prepare would leave it. It looks rows up, but writes nothing.
 	Rehearse(ctx context.Context, collectors []*schemas.Declaration) (Store, error)
 	// Servers gives the id of every server that the store has ever been prepared for.
@@ -32,6 +33,8 @@ type Store interface {
 	Checkpoints(ctx context.Context, server int64, collector string) (map[string]Checkpoint, error)
 	// Maxima is rule 1's read, in one statement. The database "" stands for the whole server.
 	Maxima(ctx context.Context, rule *watermark.Rule, server int64, databases []string, horizon watermark.Clock) ([]watermark.Maxima, error)
+	// Texts lists the hashes of the newest texts that a table has for a server, up to a limit, by column.
+	Texts(ctx context.Context, table string, server int64, limit int) (map[string][]int64, error)
 	// Statuses says how every stream last did.
 	Statuses(ctx context.Context) ([]Status, error)
 
@@ -59,6 +62,9 @@ type Tx interface {
 	Write(ctx context.Context, rule *watermark.Rule, parts []Part) error
 	// Save records checkpoints and log lines. It returns [ErrStale] if any version has moved on.
 	Save(ctx context.Context, records []Record) error
+	// DeleteUnusedTexts removes a table's texts of one server from before a time to which no row refers.
+	// It needs that table's lock, and raises the version of its writers' streams if it removes any.
+	DeleteUnusedTexts(ctx context.Context, writer *schemas.Declaration, server int64, before time.Time) (int64, error)
 	RetentionTx
 	// Commit makes the transaction durable. After an error it may or may not have.
 	Commit(ctx context.Context) error
@@ -91,8 +97,9 @@ type Stream struct {
 type Checkpoint struct {
 	Version   int64
 	Position  watermark.Position
-	State     []byte    // the plugin's
-	Baselines []byte    // of counters
+	State     []byte // the plugin's
+	Baselines watermark.Baselines
+	Rebased   bool      // the baselines' Base has changed, and so Save writes it
 	Committed time.Time // the collection time of the last committed run
 	Failing   bool      // its last run failed; Save does not write this
 }

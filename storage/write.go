@@ -20,14 +20,14 @@ type selection struct {
 
 func selectRows(parts []Part, verdict watermark.Verdict, include func(*Part) bool) (s selection) {
 	for i := range parts {
-		part := &parts[i]
+		part, inline := &parts[i], withoutTexts(parts[i].Batch)
+		from := inline.Vectors
 		for row := range part.Verdicts {
 			if part.Verdicts[row] != verdict || !include(part) {
 				continue
 			}
-			from := part.Batch.Vectors
 			if s.batch == nil {
-				s.batch = rows.NewBatch(append(part.Batch.Columns(), columns("server_id int64", "_row int64")...))
+				s.batch = rows.NewBatch(append(inline.Columns(), columns("server_id int64", "_row int64")...))
 			}
 			for c := range from {
 				s.batch.Vectors[c].AppendFrom(&from[c], row)
@@ -83,6 +83,9 @@ func (c session) Write(ctx context.Context, rule *watermark.Rule, parts []Part) 
 			return err
 		}
 	}
+	if err := c.writeTexts(ctx, rule.Declaration, parts); err != nil {
+		return err
+	}
 	segments := make([]Segment, 0, len(parts))
 	for _, part := range parts {
 		if !slices.ContainsFunc(part.Verdicts, watermark.Verdict.Stored) {
@@ -93,7 +96,7 @@ func (c session) Write(ctx context.Context, rule *watermark.Rule, parts []Part) 
 		if shared.Vectors[1].AppendWord(part.At.UnixMicro()); part.At.IsZero() {
 			shared.Vectors = shared.Vectors[:1]
 		}
-		segments = append(segments, Segment{Shared: shared, Batch: part.Batch, Verdicts: part.Verdicts})
+		segments = append(segments, Segment{Shared: shared, Batch: withoutTexts(part.Batch), Verdicts: part.Verdicts})
 	}
 	if len(segments) == 0 {
 		return nil
@@ -119,7 +122,7 @@ func (l lookUp) sql(match watermark.Match, incoming *rows.Batch) string {
 		return fmt.Sprintf("SELECT s._row, false FROM %s s WHERE EXISTS (SELECT 1 FROM %s t WHERE %s AND t.collection_time = s.collection_time)",
 			Incoming, l.source(l.TableName()), l.sameStream())
 	}
-	hasNulls := l.nullsIn(incoming)
+	hasNulls := nullsIn(incoming)
 	stamp := Quote(l.Watermark.Column)
 	sameStamps := []string{fmt.Sprintf("t.%s = s.%[1]s", stamp)}
 	if hasNulls(l.Watermark.Column) {
@@ -151,7 +154,7 @@ const (
 // agreeingSQL is the further case for incoming rows of which some have a NULL in their key. No index tells apart
 // those that share a stamp, so it finds the columns in which neither side has a NULL, and hashes on them.
 func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Match, incoming *rows.Batch) (string, error) {
-	hasNulls := l.nullsIn(incoming)
+	hasNulls := nullsIn(incoming)
 	if !l.Kind.Watermarked() || l.Kind == schemas.Events && match.Whole || !slices.ContainsFunc(l.Key, hasNulls) {
 		return "", nil
 	}
@@ -161,17 +164,18 @@ func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Matc
 	if hasNulls(l.Watermark.Column) {
 		stored += fmt.Sprintf(" UNION ALL %s s.%s IS NULL) AND t.%[2]s IS NULL", peers, stamp)
 	}
-	filled, into := make([]bool, len(l.Columns)), make([]any, len(l.Columns))
+	inline := l.RowColumns()
+	filled, into := make([]bool, len(inline)), make([]any, len(inline))
 	for i := range filled {
 		into[i] = &filled[i]
 	}
-	counts := joinEach(l.Columns, ", ", func(c schemas.Column) string { return "count(*) = count(" + Quote(c.Name) + ")" })
+	counts := joinEach(inline, ", ", func(c schemas.Column) string { return "count(*) = count(" + Quote(c.Name) + ")" })
 	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming}, into, nil); err != nil {
 		return "", err
 	}
 	// Unlike IS NOT DISTINCT FROM, this can be hashed.
 	on := fmt.Sprintf("%s AND coalesce(t.%s, %s) = coalesce(s.%[2]s, %[3]s)", l.sameStream(), stamp, pointLiteral(0, l.ColumnFrame))
-	for i, column := range l.Columns {
+	for i, column := range inline {
 		if filled[i] && !hasNulls(column.Name) {
 			on += fmt.Sprintf(" AND t.%s = s.%[1]s", Quote(column.Name))
 		}
@@ -182,12 +186,14 @@ func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Matc
 }
 
 // nullsIn reports, by a column's name, whether a batch has a NULL in it.
-func (l lookUp) nullsIn(b *rows.Batch) func(string) bool {
-	return func(name string) bool { return b.Vectors[l.Index(name)].HasNulls() }
+func nullsIn(b *rows.Batch) func(string) bool {
+	return func(name string) bool {
+		return b.Vectors[slices.IndexFunc(b.Vectors, func(v rows.Vector) bool { return v.Name == name })].HasNulls()
+	}
 }
 
 func (l lookUp) everyColumn(format string) string {
-	return "(" + joinEach(l.Columns, " AND ", func(c schemas.Column) string { return "(" + fmt.Sprintf(format, Quote(c.Name)) + ")" }) + ")"
+	return "(" + joinEach(l.RowColumns(), " AND ", func(c schemas.Column) string { return "(" + fmt.Sprintf(format, Quote(c.Name)) + ")" }) + ")"
 }
 
 func (l lookUp) sameStream() string {

@@ -23,7 +23,7 @@ type pair struct{ field, column int }
 
 func newLayout(d *schemas.Declaration) *layout {
 	collected := schemas.Column{Name: schemas.CollectionTimeColumn, Type: schemas.TimestampTZ}
-	return &layout{declaration: d, columns: append(slices.Clone(d.StoredColumns()), collected)}
+	return &layout{declaration: d, columns: slices.Concat(d.Columns, d.AddedColumns(), []schemas.Column{collected})}
 }
 
 // find gives the column that a heading names, or -1. "Sample Time" and "SampleTime" both name sample_time.

@@ -28,6 +28,8 @@ const (
 type attempt struct {
 	*call
 	stream  *stream
+	from    *entry // of a run that keeps a mark
+	texts   textLog
 	at      time.Time // the collection time
 	started time.Time
 	took    time.Duration // until the trailer
@@ -57,6 +59,10 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	if !a.Kind.Watermarked() {
 		request.DeadlineMs = snapshotTimeouts * request.TimeoutMs
 	}
+	hasTexts := a.HasTexts()
+	if hasTexts {
+		request.Held = a.heldTexts(ctx)
+	}
 	overflow := a.spill
 	if a.overflow != nil {
 		overflow = a.overflow
@@ -72,7 +78,9 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 				}
 			}
 			a.held, a.heldSize, a.rowsRead = append(a.held, b), a.heldSize+b.Size(), a.rowsRead+int64(b.Len())
-			a.received.Add(int64(b.Len()))
+			if a.received.Add(int64(b.Len())); hasTexts {
+				a.texts.note(a.Declaration, b)
+			}
 			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun/8 {
 				if err := overflow(ctx); err != nil {
 					return err
@@ -184,13 +192,18 @@ func (a *attempt) commit(ctx context.Context, last *storage.Part, end ending) (R
 	}}
 	var err error
 	if a.tx != nil {
+		began := time.Now()
 		err = commitAll(ctx, a.tx, []*commit{c})
+		a.counts.committed(began, err)
 	} else {
 		err = a.group.submit(ctx, c)
 	}
 	if err != nil {
 		return Result{}, err
 	}
+	a.stream.mu.Lock()
+	a.stream.texts, a.stream.committed = a.texts.after(end.checkpoint.Version), a.at
+	a.stream.mu.Unlock()
 	if resolved != nil && a.options.Preview != nil {
 		a.options.Preview(a.Job, a.stream.Database, *resolved)
 	}
@@ -249,6 +262,7 @@ func (a *attempt) conclude(run *storage.Run, recorded bool) Result {
 	if result.LastSuccess = last.LastSuccess; result.Status == schemas.OK {
 		result.LastSuccess = result.At
 	}
+	result.Totals = last.Totals.with(result)
 	a.stream.last = result
 	a.stream.mu.Unlock()
 

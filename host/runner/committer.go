@@ -33,19 +33,20 @@ type commit struct {
 
 // committer lets small runs share a transaction, which costs the store far less than one each.
 type committer struct {
-	store storage.Store
-	wake  chan struct{}
-	stop  context.CancelFunc
-	ended chan struct{}
+	store  storage.Store
+	counts *counts
+	wake   chan struct{}
+	stop   context.CancelFunc
+	ended  chan struct{}
 
 	mu       sync.Mutex
 	queue    []*commit
 	expected int // runs that are still at their source
 }
 
-func newCommitter(store storage.Store) *committer {
+func newCommitter(store storage.Store, counts *counts) *committer {
 	ctx, stop := context.WithCancel(context.Background())
-	g := &committer{store: store, wake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{})}
+	g := &committer{store: store, counts: counts, wake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{})}
 	go g.loop(ctx)
 	return g
 }
@@ -137,6 +138,7 @@ func (g *committer) commit(ctx context.Context, group []*commit) {
 	for i, c := range group {
 		locks[i] = c.lock
 	}
+	began := time.Now()
 	tx, busy, err := g.store.Begin(ctx, locks)
 	if err == nil {
 		group = slices.DeleteFunc(group, func(c *commit) bool {
@@ -149,6 +151,7 @@ func (g *committer) commit(ctx context.Context, group []*commit) {
 		err = commitAll(ctx, tx, group)
 		tx.Close()
 	}
+	g.counts.committed(began, err)
 	if half := len(group) / 2; err != nil && half > 0 && !errors.Is(err, storage.ErrUnavailable) {
 		g.commit(ctx, group[:half:half])
 		g.commit(ctx, group[half:])

@@ -127,6 +127,8 @@ func fillTimes(b *rows.Batch, now time.Time) time.Time {
 
 func (r *Runner) forgetAll(server, collector string) {
 	for _, s := range r.streamsOf(server, collector) {
-		s.forget()
+		s.mu.Lock()
+		s.cache, s.texts = nil, nil
+		s.mu.Unlock()
 	}
 }

@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/tidemark/tidemark/host/supervisor"
 	"github.com/tidemark/tidemark/schemas"
@@ -17,67 +14,18 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// Snapshots and counters are levels: unlike events they cannot be read again later.
-// So their runs go on while the store is down, and wait in memory.
-
-// DefaultBufferSize is the most bytes of rows that wait for the store.
-const DefaultBufferSize = 256 << 20
-
-const (
-	sampleOverhead = 4 << 10 // of a waiting run, beside its rows
-	storeRetry     = time.Second
-)
-
-// outage is the runner's part in waiting for the store.
-type outage struct {
-	buffered atomic.Int64
-	watch    singleflight.Group
-}
-
-// backlog is a stream's runs that have not committed, oldest first. The stream's mutex guards it.
-type backlog struct {
-	waiting  []*sample
-	draining bool
-	dropped  int64 // rows lost since the last commit
-	// state is the plugin's after the newest run that was kept, so that a run needs no store to start.
-	state     []byte
-	stateRule *watermark.Rule
-}
-
 // sample is a run that has ended at the source.
 type sample struct {
 	*attempt
 	trailer *protocol.Trailer
 	done    chan Result
 	charged int64   // to the buffer
+	others  int     // the stream's, when the reading was asked for
 	unsure  *ending // of a commit that was cut short, and may have gone through
 
 	// A large run that finds the store down has that error here. It is lost if it cannot wait whole.
 	stalled error
 	lost    bool
-}
-
-// charge has the buffer count the rows that the run holds now, if they fit or it must.
-func (s *sample) charge(must bool) bool {
-	more := int64(s.heldSize) + sampleOverhead - s.charged
-	if s.outage.buffered.Add(more) > s.options.BufferSize && !must {
-		s.outage.buffered.Add(-more)
-		return false
-	}
-	s.charged += more
-	return true
-}
-
-func (s *sample) refund() {
-	s.outage.buffered.Add(-s.charged)
-	s.charged = 0
-}
-
-func (b *backlog) waitingRows() (n int64) {
-	for _, s := range b.waiting {
-		n += s.rowsRead
-	}
-	return n
 }
 
 func (s *stream) hasState(rule *watermark.Rule) bool {
@@ -94,6 +42,7 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 		s.state, s.stateRule = s.cache.State, c.Rule
 	}
 	request := &protocol.CollectRequest{State: s.state}
+	run.others = s.others
 	s.mu.Unlock()
 
 	var large *levelCommit
@@ -131,107 +80,6 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 	}
 }
 
-// spillOrHold writes a large run's rows, or keeps them in the buffer while the store is down.
-// A run that is lost is still read to its end, so that the count of what was dropped is true.
-func (s *sample) spillOrHold(ctx context.Context) error {
-	if s.stalled == nil {
-		err := s.spill(ctx)
-		if !errors.Is(err, storage.ErrUnavailable) || !s.scheduled() {
-			return err
-		}
-		s.stalled, s.lost = err, s.tx != nil
-		s.closeTx()
-	}
-	if s.lost = s.lost || !s.charge(false); s.lost {
-		s.held, s.heldSize = nil, 0
-		s.refund()
-	}
-	return nil
-}
-
-// enqueue adds the run to its stream's backlog. Drain says that no other call is committing that.
-func (s *sample) enqueue() (queued, drain bool) {
-	stream := s.stream
-	stream.mu.Lock()
-	defer stream.mu.Unlock()
-	// A stream's only waiting run is always kept: a full buffer must not stop streams that can commit.
-	if !s.charge(len(stream.waiting) == 0) {
-		s.refund()
-		stream.dropped += s.rowsRead
-		return false, false
-	}
-	stream.waiting, stream.state = append(stream.waiting, s), s.trailer.State
-	drain, stream.draining = !stream.draining, true
-	return true, drain
-}
-
-// drain commits a stream's backlog in order. A scheduled call waits out an outage.
-func (c *call) drain(ctx context.Context, stream *stream) {
-	for {
-		stream.mu.Lock()
-		if stream.draining = len(stream.waiting) > 0 && ctx.Err() == nil; !stream.draining {
-			stream.mu.Unlock()
-			return
-		}
-		s := stream.waiting[0]
-		stream.mu.Unlock()
-
-		result, err := s.commitSmall(ctx)
-		if errors.Is(err, storage.ErrStale) { // another host's run came between
-			result, err = s.commitSmall(ctx)
-		}
-		if err != nil && ctx.Err() != nil {
-			continue
-		}
-		if errors.Is(err, storage.ErrUnavailable) && c.scheduled() {
-			s.conclude(s.logLine(fmt.Errorf("%w; the rows wait for it", err), nil), false)
-			c.awaitStore(ctx)
-			continue
-		}
-		stream.mu.Lock()
-		stream.waiting[0], stream.waiting = nil, stream.waiting[1:]
-		stream.mu.Unlock()
-		s.refund()
-		if err != nil {
-			result = s.drop(ctx, err)
-		}
-		s.done <- result
-	}
-}
-
-// drop fails a run whose rows cannot be stored.
-func (s *sample) drop(ctx context.Context, err error) Result {
-	s.stream.mu.Lock()
-	if errors.Is(err, storage.ErrUnavailable) {
-		s.stream.dropped += s.rowsRead
-	} else { // the next run starts from the stored state again
-		s.stream.stateRule = nil
-	}
-	s.stream.mu.Unlock()
-	return s.fail(ctx, err)
-}
-
-// awaitStore returns when the store answers again. All waiting streams share one watcher.
-func (r *Runner) awaitStore(ctx context.Context) {
-	answered := r.outage.watch.DoChan("", func() (any, error) {
-		for {
-			select {
-			case <-time.After(storeRetry):
-			case <-ctx.Done():
-				return nil, nil
-			}
-			if tx, _, err := r.store.Begin(ctx, nil); err == nil {
-				tx.Close()
-				return nil, nil
-			}
-		}
-	})
-	select {
-	case <-answered:
-	case <-ctx.Done():
-	}
-}
-
 // levelCommit is the checkpoint and the deltas that one run commits on.
 type levelCommit struct {
 	from   storage.Checkpoint
@@ -247,13 +95,33 @@ func (s *sample) prepare(ctx context.Context) (l *levelCommit, err error) {
 		if err != nil {
 			return nil, err
 		}
-		l.from = checkpoints[0]
+		if l.from = checkpoints[0]; s.wentThrough(l.from) {
+			s.stream.mu.Lock()
+			s.stream.committed = s.at
+			s.stream.mu.Unlock()
+		}
+		s.stream.learn(l.from)
 	}
 	s.stream.forget() // until the commit
-	if s.Kind == schemas.Counters {
-		l.deltas, err = s.BeginDeltas(l.from.Baselines, s.at)
+	if s.Kind != schemas.Counters {
+		return l, nil
 	}
+	s.stream.mu.Lock()
+	superseded := s.others != s.stream.others
+	s.stream.mu.Unlock()
+	if superseded {
+		return nil, errSuperseded
+	}
+	l.deltas, err = s.BeginDeltas(l.from.Baselines, s.at)
 	return l, err
+}
+
+// Clocks cannot say which of two hosts' readings is the later. On the wrong guess an interval would count twice.
+var errSuperseded = errors.New("another process read these counters meanwhile, so this reading was left out; the next covers its interval")
+
+// wentThrough reports whether a checkpoint is that of this run's commit, of which only the answer was lost.
+func (s *sample) wentThrough(cp storage.Checkpoint) bool {
+	return s.unsure != nil && cp.Version > s.unsure.checkpoint.Version && cp.Committed.Equal(s.at)
 }
 
 func (l *levelCommit) sift(b *rows.Batch) (watermark.Sifted, error) {
@@ -268,7 +136,7 @@ func (s *sample) commitSmall(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if s.unsure != nil && l.from.Version > s.unsure.checkpoint.Version && l.from.Committed.Equal(s.at) { // only the answer was lost
+	if s.wentThrough(l.from) {
 		s.stream.mu.Lock()
 		s.stream.dropped -= s.unsure.dropped
 		s.stream.mu.Unlock()
@@ -295,7 +163,7 @@ func (s *sample) finishLarge(ctx context.Context, l *levelCommit, err error) Res
 	defer s.closeTx()
 	defer s.refund()
 	switch {
-	case err != nil && !errors.Is(err, storage.ErrUnavailable):
+	case err != nil && !errors.Is(err, storage.ErrUnavailable) && !errors.Is(err, errSuperseded):
 		return s.fail(ctx, err) // the state stands, so the next run still needs no store
 	case err != nil:
 		return s.drop(ctx, err)
@@ -303,6 +171,10 @@ func (s *sample) finishLarge(ctx context.Context, l *levelCommit, err error) Res
 		return s.drop(ctx, fmt.Errorf("%w; this run's rows could not wait for it, and were dropped", s.stalled))
 	}
 	result, err := s.commitOn(ctx, l)
+	if errors.Is(err, storage.ErrStale) { // its rows have gone into the transaction, so it is read again
+		s.stream.forget()
+		err = errSuperseded
+	}
 	if err != nil {
 		return s.drop(ctx, err)
 	}
@@ -320,9 +192,7 @@ func (s *sample) commitOn(ctx context.Context, l *levelCommit) (Result, error) {
 	end := ending{checkpoint: l.from, notes: s.trailer.Warnings}
 	end.checkpoint.State, end.checkpoint.Committed = s.trailer.State, s.at
 	if l.deltas != nil {
-		if end.checkpoint.Baselines, err = l.deltas.Baselines(); err != nil {
-			return Result{}, err
-		}
+		end.checkpoint.Baselines, end.checkpoint.Rebased = l.deltas.Finish(watermark.ClockOf(s.trailer.Horizon))
 	}
 	s.stream.mu.Lock()
 	end.dropped = s.stream.dropped
@@ -337,7 +207,7 @@ func (s *sample) commitOn(ctx context.Context, l *levelCommit) (Result, error) {
 		}
 		return result, err
 	}
-	end.checkpoint.Version++
+	end.checkpoint.Version, end.checkpoint.Rebased = end.checkpoint.Version+1, false
 	s.stream.mu.Lock()
 	defer s.stream.mu.Unlock()
 	s.stream.cache, s.stream.dropped = &entry{rule: s.Rule, Checkpoint: end.checkpoint}, s.stream.dropped-end.dropped

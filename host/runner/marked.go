@@ -18,6 +18,7 @@ func (a *attempt) runMarked(ctx context.Context) (Result, error) {
 	if a.stream.forget(); from == nil { // a purge, an import or a rewind has just moved the checkpoint
 		return Result{}, storage.ErrStale
 	}
+	a.from = from
 	run := a.Begin(from.Position, from.recent, a.at)
 	a.sift = func(b *rows.Batch) (watermark.Sifted, error) { return run.Sift(b), nil }
 	request := &protocol.CollectRequest{State: from.State}

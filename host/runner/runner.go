@@ -57,6 +57,7 @@ type Runner struct {
 	large    chan struct{} // a slot for each run with a transaction of its own
 	received atomic.Int64
 	outage   outage
+	counts   counts
 
 	mu       sync.Mutex
 	servers  map[string]int64
@@ -81,7 +82,9 @@ func New(store storage.Store, options Options) *Runner {
 	if options.SmallRun == 0 {
 		options.SmallRun = defaultSmallRun
 	}
-	return &Runner{store: store, options: options, group: newCommitter(store), large: make(chan struct{}, maxLargeRuns), streams: map[streamKey]*stream{}, siblings: map[streamKey][]*stream{}}
+	r := &Runner{store: store, options: options, large: make(chan struct{}, maxLargeRuns), streams: map[streamKey]*stream{}, siblings: map[streamKey][]*stream{}}
+	r.group = newCommitter(store, &r.counts)
+	return r
 }
 
 // Refresh takes up the servers that the store has been prepared for.
@@ -218,7 +221,11 @@ func (c *call) retire(ctx context.Context, databases, failing []string) {
 // runStream makes the run of a claimed and loaded stream, and releases it.
 func (c *call) runStream(ctx context.Context, s *stream) Result {
 	if !c.Kind.Watermarked() {
-		return c.runLevels(ctx, s)
+		result := c.runLevels(ctx, s)
+		if result.superseded && c.claim(ctx, s) {
+			result = c.runLevels(ctx, s)
+		}
+		return result
 	}
 	defer s.release()
 	a := c.begin(s)

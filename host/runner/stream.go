@@ -3,11 +3,11 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/schemas/watermark"
 	"github.com/tidemark/tidemark/storage"
@@ -23,7 +23,11 @@ type stream struct {
 
 	mu    sync.Mutex
 	cache *entry
+	texts *heldTexts
 	last  Result
+	// committed is when the newest run that this runner knows of was made. Others counts the times it was another process's.
+	committed time.Time
+	others    int
 	backlog
 }
 
@@ -89,6 +93,15 @@ func (s *stream) keep(e *entry) {
 	s.cache = e
 }
 
+// learn takes note of a checkpoint that has been read from the store.
+func (s *stream) learn(cp storage.Checkpoint) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !cp.Committed.Equal(s.committed) {
+		s.committed, s.others = cp.Committed, s.others+1
+	}
+}
+
 // forget follows any fault: the store may hold something other than what the entry says.
 func (s *stream) forget() { s.keep(nil) }
 
@@ -102,7 +115,8 @@ func (s *stream) latest() Result {
 // the maxima (rules 1 and 2). If it reads, it also lists the databases whose last run failed.
 func (c *call) load(ctx context.Context, streams []*stream) (failing []string, err error) {
 	cold := slices.DeleteFunc(slices.Clone(streams), func(s *stream) bool { return s.cached(c.Rule) != nil || s.hasState(c.Rule) })
-	if len(cold) == 0 && len(streams) > 0 {
+	c.counts.hits.Add(int64(len(streams) - len(cold)))
+	if c.counts.misses.Add(int64(len(cold))); len(cold) == 0 && len(streams) > 0 {
 		return nil, nil
 	}
 	databases := make([]string, len(cold))
@@ -127,6 +141,7 @@ func (c *call) load(ctx context.Context, streams []*stream) (failing []string, e
 		}
 	}
 	for i, s := range cold {
+		s.learn(checkpoints[i])
 		s.keep(&entry{rule: c.Rule, Checkpoint: checkpoints[i]})
 	}
 	for database, cp := range stored {
@@ -187,42 +202,13 @@ func (r *Runner) resume(ctx context.Context, rule *watermark.Rule, server int64,
 	return checkpoints, nil
 }
 
-// Result is how one run of one stream ended.
-type Result struct {
-	Server    string        `json:"server"`
-	Collector string        `json:"collector"`
-	Database  string        `json:"database"`
-	At        time.Time     `json:"collection_time"`
-	Status    schemas.Class `json:"status"`
-	// Failed is false for a status that needs no one's attention.
-	Failed     bool    `json:"failed"`
-	DurationMS float64 `json:"duration_ms"`
-	RowsRead   int64   `json:"rows_read"`
-	RowsStored int64   `json:"rows_stored"`
-	// RowsWaiting are held for the store to come back. RowsDropped could not be, and are not in the store's count yet.
-	RowsWaiting int64  `json:"rows_waiting,omitempty"`
-	RowsDropped int64  `json:"rows_dropped,omitempty"`
-	Message     string `json:"message"`
-	// Recorded says that the store has this result too.
-	Recorded bool `json:"-"`
-	// LastSuccess is the stream's latest that the runner has seen.
-	LastSuccess time.Time `json:"-"`
-}
-
-// Latest is the last result of every stream that has run since the runner was made.
-func (r *Runner) Latest() (results []Result) {
+// Forget frees what the runner keeps of the collectors on servers for which gone is true, as when a
+// server has left the config or another host has taken it. Rows that wait for the store still commit.
+func (r *Runner) Forget(gone func(server, collector string) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, s := range r.streams {
-		s.mu.Lock()
-		result := s.last
-		result.RowsWaiting, result.RowsDropped = s.waitingRows(), s.dropped
-		s.mu.Unlock()
-		if result.Status != "" {
-			results = append(results, result)
-		}
-	}
-	return results
+	maps.DeleteFunc(r.streams, func(key streamKey, _ *stream) bool { return gone(key.server, key.collector) })
+	maps.DeleteFunc(r.siblings, func(key streamKey, _ []*stream) bool { return gone(key.server, key.collector) })
 }
 
 // Remembered counts the rows whose hashes are in the cache.

@@ -20,6 +20,7 @@ import (
 	"github.com/tidemark/tidemark/host/catalog"
 	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/runner"
+	"github.com/tidemark/tidemark/host/views"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk/client"
 	"github.com/tidemark/tidemark/storage"
@@ -224,7 +225,7 @@ func (h *Host) ready(ctx context.Context) (*catalog.Catalog, *runner.Runner, err
 }
 
 func prepare(ctx context.Context, store storage.Store, r *runner.Runner, c *catalog.Catalog) error {
-	if err := store.Prepare(ctx, c.Running(), c.Config.ServerNames()); err != nil {
+	if err := store.Prepare(ctx, c.Running(), c.Config.ServerNames(), views.All()...); err != nil {
 		return err
 	}
 	return r.Refresh(ctx)

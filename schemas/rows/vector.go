@@ -6,6 +6,7 @@ package rows
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
@@ -150,6 +151,9 @@ func (v *Vector) AppendFrom(from *Vector, i int) {
 		v.AppendWord(from.words[i])
 	}
 }
+
+// Grow makes room for n more values of a fixed size.
+func (v *Vector) Grow(n int) { v.words = slices.Grow(v.words, n) }
 
 // Reset empties the vector and keeps its memory.
 func (v *Vector) Reset() {

@@ -1,68 +1,33 @@
 package watermark
 
 import (
-	"bytes"
-	"encoding/gob"
-	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
 )
 
-// A key that has gone keeps its baseline this long, while there are few enough keys.
-const (
-	baselineLife = 7 * 24 * time.Hour
-	maxBaselines = 50_000
-)
-
-// baselines is what the last committed run left for the next. Its gob is part of the store format.
-type baselines struct {
-	Counters []schemas.Column
-	LastRun  Point
-	Keys     map[rows.Hash]baseline
-}
-
-type baseline struct {
-	Seen, Epoch Point
-	Row         rows.Hash
-	Readings    []reading
-}
-
-// reading is a counter's value: the words of its vector.
-type reading struct {
-	Known     bool
-	Low, High int64
-}
-
 // Deltas turns the running totals of one counters run into deltas.
 type Deltas struct {
-	rule     *Rule
-	now      Point
-	last     baselines
-	next     baselines
-	counters []int // positions in a batch
-	was      []int // each counter's position in last, or -1
-	hasher   rows.Hasher
+	rule   *Rule
+	now    Point
+	last   *ledger
+	was    []int // each counter's position in last, or -1
+	hasher rows.Hasher
 }
 
 // BeginDeltas starts a run made at now from the baselines that the last committed run left, if any.
-func (r *Rule) BeginDeltas(stored []byte, now time.Time) (*Deltas, error) {
-	d := &Deltas{rule: r, now: At(now), last: baselines{LastRun: None}, next: baselines{LastRun: At(now), Keys: map[rows.Hash]baseline{}}}
-	if len(stored) > 0 {
-		if err := gob.NewDecoder(bytes.NewReader(stored)).Decode(&d.last); err != nil {
-			return nil, fmt.Errorf("reading the counters' baselines: %w", err)
-		}
+func (r *Rule) BeginDeltas(stored Baselines, now time.Time) (*Deltas, error) {
+	last, err := openLedger(stored)
+	if err != nil {
+		return nil, err
 	}
-	for i, column := range r.Columns {
-		if column.Counter {
-			d.counters, d.was = append(d.counters, i), append(d.was, slices.Index(d.last.Counters, column))
-			d.next.Counters = append(d.next.Counters, column)
-		}
+	d := &Deltas{rule: r, now: At(now), last: last}
+	for _, name := range r.counterNames {
+		d.was = append(d.was, slices.Index(last.counters, name))
 	}
 	return d, nil
 }
@@ -70,34 +35,46 @@ func (r *Rule) BeginDeltas(stored []byte, now time.Time) (*Deltas, error) {
 // Sift adds the delta columns and the interval to a batch, and drops the rows that did not change.
 func (d *Deltas) Sift(b *rows.Batch) Sifted {
 	rule := d.rule
-	added := rows.NewBatch(rule.StoredColumns()[len(rule.Columns):]).Vectors
-	interval, epoch := &added[len(d.counters)], rule.Index(rule.Epoch)
-	verdicts := make([]Verdict, b.Len())
+	added := rows.NewBatch(rule.added).Vectors
+	interval, epoch := &added[len(rule.counters)], rule.Index(rule.Epoch)
+	verdicts, from := make([]Verdict, b.Len()), make([]reading, len(rule.counters))
+	for i := range added {
+		added[i].Grow(b.Len())
+	}
+	var now, last baseline
+	var encoded []byte
 	for row := range verdicts {
-		now := baseline{Seen: d.now, Epoch: pointAt(b, epoch, row), Row: d.hasher.Hash(b, row, rule.all)}
-		for _, c := range d.counters {
-			now.Readings = append(now.Readings, readingAt(&b.Vectors[c], row))
+		now.gone, now.epoch, now.row, now.readings = None, pointAt(b, epoch, row), d.hasher.Hash(b, row, rule.all).Lo, now.readings[:0]
+		for _, c := range rule.counters {
+			now.readings = append(now.readings, readingAt(&b.Vectors[c], row))
 		}
-		key := d.hasher.Hash(b, row, rule.identity)
-		last, known := d.last.Keys[key]
-		if _, again := d.next.Keys[key]; again {
+		e := d.last.entry(d.hasher.Hash(b, row, rule.identity))
+		known := e.encoded != nil
+		if last.gone, last.epoch = None, None; known {
+			last.read(e.encoded, len(d.last.counters))
+		}
+		if last.gone == None {
+			last.gone = d.last.at
+		}
+		if e.seen {
 			verdicts[row] = Repeated
-		} else if d.next.Keys[key] = now; known && last.Row == now.Row {
-			verdicts[row] = Unchanged
+		} else {
+			if known && last.row == now.row {
+				verdicts[row] = Unchanged
+			}
+			encoded, e.seen = now.append(encoded[:0]), true
+			e.set(encoded)
 		}
-		if !known {
-			last = baseline{Seen: d.last.LastRun, Epoch: None}
-		}
-		from := d.origin(b, now, last, known)
-		for i := range d.counters {
-			if from == nil || !from[i].Known || !now.Readings[i].Known {
-				added[i].AppendNull()
+		counts := d.origin(from, b, &now, &last, known)
+		for i := range from {
+			if counts && from[i].known && now.readings[i].known {
+				appendDifference(&added[i], now.readings[i], from[i])
 			} else {
-				appendDifference(&added[i], now.Readings[i], from[i])
+				added[i].AppendNull()
 			}
 		}
-		if (known || from != nil) && d.now > last.Seen {
-			interval.AppendFloat(float64(d.now-last.Seen) / 1e6)
+		if (known || counts) && d.now > last.gone {
+			interval.AppendFloat(float64(d.now-last.gone) / 1e6)
 		} else {
 			interval.AppendNull()
 		}
@@ -105,24 +82,21 @@ func (d *Deltas) Sift(b *rows.Batch) Sifted {
 	return Sifted{Batch: &rows.Batch{Vectors: slices.Concat(b.Vectors, added)}, Verdicts: verdicts}
 }
 
-// origin is the readings that a row's deltas count from, or nil where they are unknown.
-func (d *Deltas) origin(b *rows.Batch, now, last baseline, known bool) []reading {
-	from := make([]reading, len(d.counters))
-	newEpoch := now.Epoch != last.Epoch && last.Seen != None && now.Epoch > last.Seen
-	if !newEpoch && (!known || now.Epoch != last.Epoch) {
-		return nil
+// origin fills in the readings that a row's deltas count from, and reports whether they are known.
+func (d *Deltas) origin(from []reading, b *rows.Batch, now, last *baseline, known bool) bool {
+	newEpoch := now.epoch != last.epoch && last.gone != None && now.epoch > last.gone+Point(d.last.skew)
+	if !newEpoch && (!known || now.epoch != last.epoch) {
+		return false
 	}
-	for i, c := range d.counters {
-		if newEpoch {
-			from[i].Known = true // zero
-		} else if d.was[i] >= 0 {
-			from[i] = last.Readings[d.was[i]]
+	for i, c := range d.rule.counters {
+		if from[i] = (reading{known: newEpoch}); !newEpoch && d.was[i] >= 0 {
+			from[i] = last.readings[d.was[i]]
 		}
-		if from[i].Known && now.Readings[i].Known && fell(&b.Vectors[c], now.Readings[i], from[i]) {
-			return nil
+		if from[i].known && now.readings[i].known && fell(&b.Vectors[c], now.readings[i], from[i]) {
+			return false
 		}
 	}
-	return from
+	return true
 }
 
 func readingAt(v *rows.Vector, row int) reading {
@@ -132,11 +106,11 @@ func readingAt(v *rows.Vector, row int) reading {
 	case v.Kind == rows.Decimal:
 		return reading{true, int64(v.Decimal(row).LowBits()), v.Decimal(row).HighBits()}
 	}
-	return reading{Known: true, Low: v.Word(row)}
+	return reading{known: true, low: v.Word(row)}
 }
 
-func (r reading) float() float64          { return math.Float64frombits(uint64(r.Low)) }
-func (r reading) decimal() decimal128.Num { return decimal128.New(r.High, uint64(r.Low)) }
+func (r reading) float() float64          { return math.Float64frombits(uint64(r.low)) }
+func (r reading) decimal() decimal128.Num { return decimal128.New(r.high, uint64(r.low)) }
 
 // fell also holds where the difference is no number, or too large for the column.
 func fell(v *rows.Vector, now, from reading) bool {
@@ -146,7 +120,7 @@ func fell(v *rows.Vector, now, from reading) bool {
 	case rows.Decimal:
 		return now.decimal().Less(from.decimal()) || !now.decimal().Sub(from.decimal()).FitsInPrecision(v.Precision)
 	}
-	return now.Low < from.Low || now.Low-from.Low < 0
+	return now.low < from.low || now.low-from.low < 0
 }
 
 func appendDifference(v *rows.Vector, now, from reading) {
@@ -156,20 +130,16 @@ func appendDifference(v *rows.Vector, now, from reading) {
 	case rows.Decimal:
 		v.AppendDecimal(now.decimal().Sub(from.decimal()))
 	default:
-		v.AppendWord(now.Low - from.Low)
+		v.AppendWord(now.low - from.low)
 	}
 }
 
-// Baselines is what this run leaves for the next. It commits with the rows.
-func (d *Deltas) Baselines() ([]byte, error) {
-	if slices.Equal(d.last.Counters, d.next.Counters) {
-		for key, last := range d.last.Keys {
-			if _, seen := d.next.Keys[key]; !seen && len(d.next.Keys) < maxBaselines && last.Seen > d.now.minus(baselineLife.Microseconds()) {
-				d.next.Keys[key] = last
-			}
-		}
+// Finish gives the baselines that commit with the run's rows, and says whether their Base has changed.
+// Epochs are on the source's clock, so the next run needs its reading, if the source gave one.
+func (d *Deltas) Finish(source Clock) (next Baselines, rebased bool) {
+	h := heading{at: d.now, counters: d.rule.counterNames}
+	if source.UTC != None {
+		h.skew = int64(source.UTC - d.now)
 	}
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(d.next)
-	return out.Bytes(), err
+	return d.last.close(h)
 }

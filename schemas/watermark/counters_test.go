@@ -1,8 +1,11 @@
 package watermark_test
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +20,9 @@ type meter struct {
 	t         *testing.T
 	rule      *watermark.Rule
 	now       time.Time
-	baselines []byte
+	baselines watermark.Baselines
+	skew      time.Duration // of the source's clock
+	written   int           // bytes of baselines
 }
 
 func newMeter(t *testing.T, counters ...schemas.Type) *meter {
@@ -54,8 +59,10 @@ func (m *meter) run(readings ...[]any) (results []string) {
 		}
 		results = append(results, strings.Join(values, " "))
 	}
-	m.baselines, err = deltas.Baselines()
-	must(m.t, err)
+	next, rebased := deltas.Finish(watermark.Clock{UTC: watermark.At(m.now.Add(m.skew)), Local: watermark.None})
+	if m.baselines.Changes, m.written = next.Changes, m.written+len(next.Changes); rebased { // as a store does
+		m.baselines.Base, m.written = next.Base, m.written+len(next.Base)
+	}
 	return results
 }
 
@@ -105,7 +112,7 @@ func TestKeyKeepsItsBaselineForAWeek(t *testing.T) {
 	m.expect("NULL NULL", "k", nil, 10)
 	m.run()
 	m.expect("5 120", "k", nil, 15)
-	m.now = m.now.Add(7 * 24 * time.Hour)
+	m.now = m.now.Add(8 * 24 * time.Hour)
 	m.run()
 	m.expect("NULL NULL", "k", nil, 20)
 }
@@ -183,7 +190,93 @@ func TestIntervalIsUnknownAfterTheHostsClockWentBack(t *testing.T) {
 }
 
 func TestDamagedBaselinesAreAnError(t *testing.T) {
-	if _, err := newMeter(t, schemas.Int64).rule.BeginDeltas([]byte("damaged"), noon); err == nil {
+	if _, err := newMeter(t, schemas.Int64).rule.BeginDeltas(watermark.Baselines{Changes: []byte("damaged")}, noon); err == nil {
 		t.Error("they were accepted")
 	}
+}
+
+func TestNewEpochIsJudgedByTheSourcesClock(t *testing.T) {
+	for _, skew := range []time.Duration{-time.Hour, time.Hour} {
+		m := newMeter(t, schemas.Int64)
+		m.skew = skew
+		m.run()
+		lastRun := m.now.Add(skew)
+		got := m.run([]any{"young", lastRun.Add(time.Second), 30}, []any{"old", lastRun.Add(-time.Second), 30})
+		if !slices.Equal(got, []string{"30 60", "NULL NULL"}) {
+			t.Errorf("with the source's clock off by %s: %q", skew, got)
+		}
+	}
+}
+
+func TestIdleKeysAreNotWrittenOnEveryRun(t *testing.T) {
+	m := newMeter(t, schemas.Int64)
+	readings := make([][]any, 5000)
+	for run := range 30 {
+		for i := range readings {
+			readings[i] = []any{strconv.Itoa(i), nil, 1000 + run*max(10-i, 0)}
+		}
+		if got := m.run(readings...); run > 0 && (got[0] != "10 60" || got[4999] != "no counter changed") {
+			t.Fatalf("run %d: %q and %q", run, got[0], got[4999])
+		}
+	}
+	if whole := len(m.baselines.Base); m.written > 4*whole {
+		t.Errorf("30 runs wrote %d bytes of baselines, of which there are %d", m.written, whole)
+	}
+}
+
+func TestBaselinesStayBoundedWhileKeysChurn(t *testing.T) {
+	m := newMeter(t, schemas.Int64)
+	readings := make([][]any, 10_000)
+	for run := range 12 {
+		for i := range readings {
+			readings[i] = []any{strconv.Itoa(run*len(readings) + i), nil, 1}
+		}
+		m.run(readings...)
+	}
+	const entry = 40
+	if size := len(m.baselines.Base) + len(m.baselines.Changes); size > 50_000*entry {
+		t.Errorf("120,000 keys left %d bytes", size)
+	}
+	if got := m.run([]any{"0", nil, 3}, []any{"100000", nil, 3}); !slices.Equal(got, []string{"NULL NULL", "2 120"}) {
+		t.Errorf("the oldest and a recent key gave %q", got)
+	}
+}
+
+// The sum of a key's deltas is its growth, whichever keys come and go and whenever Base is written.
+func TestDeltasAddUp(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	m := newMeter(t, schemas.Int64)
+	var totals, seen [400]int64
+	for range 200 {
+		var readings [][]any
+		var want []string
+		for key := range totals {
+			if random.IntN(20) == 0 || totals[key] == 0 {
+				totals[key] += 1 + random.Int64N(1<<random.IntN(50))
+			}
+			if key%4 == 0 && random.IntN(3) == 0 {
+				continue
+			}
+			delta := strconv.FormatInt(totals[key]-seen[key], 10)
+			readings, want = append(readings, []any{strconv.Itoa(key), nil, totals[key]}), append(want, cmp.Or(map[int64]string{0: "NULL", totals[key]: "no"}[seen[key]], delta))
+			seen[key] = totals[key]
+		}
+		for i, got := range m.run(readings...) {
+			if strings.Fields(got)[0] != want[i] {
+				t.Fatalf("%v gave %q, want %q", readings[i], got, want[i])
+			}
+		}
+	}
+}
+
+func FuzzBaselines(f *testing.F) {
+	f.Add([]byte{}, []byte{2, 0, 0, 2, 1, 'a'})
+	f.Fuzz(func(t *testing.T, base, changes []byte) {
+		m := newMeter(t, schemas.Int64)
+		m.baselines = watermark.Baselines{Base: base, Changes: changes}
+		if _, err := m.rule.BeginDeltas(m.baselines, noon); err == nil {
+			m.run([]any{"k", nil, 1})
+			m.expect("1 60", "k", nil, 2)
+		}
+	})
 }

@@ -44,13 +44,13 @@ func ExampleDeltas() {
 		Kind: schemas.Counters, Key: []string{"wait"},
 		Columns: []schemas.Column{{Name: "wait", Type: schemas.Text}, {Name: "ms", Type: schemas.Int64, Counter: true}},
 	})
-	var baselines []byte
+	var baselines watermark.Baselines
 	for minute, reading := range []int{1000, 1100, 5, 25} { // the server restarts before the third
 		b := rows.NewBatch(rule.Columns)
 		_ = b.AppendRow("lock", reading)
 		deltas, _ := rule.BeginDeltas(baselines, time.Date(2026, 11, 1, 12, minute, 0, 0, time.UTC))
 		fmt.Println(deltas.Sift(b).Batch.Describe(0, []int{1, 2, 3}))
-		baselines, _ = deltas.Baselines()
+		baselines, _ = deltas.Finish(watermark.NoClock)
 	}
 	// Output:
 	// ms=1000, ms_delta=NULL, interval_seconds=NULL

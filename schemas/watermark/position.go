@@ -141,7 +141,10 @@ type Rule struct {
 	column, twin, number int   // positions in a batch, or -1
 	key                  []int // as declared
 	identity             []int // what tells rows apart in the table
-	all                  []int
+	all                  []int // but for texts that are stored once, which a row may leave out
+	counters             []int
+	counterNames         []string // with their types, since a baseline of another type is no baseline
+	added                []schemas.Column
 	overlap              int64
 }
 
@@ -161,9 +164,15 @@ func NewRule(d *schemas.Declaration) *Rule {
 	if d.PerDatabase != "" {
 		r.identity = append(r.identity, d.Index(d.PerDatabase))
 	}
-	for i := range d.Columns {
-		r.all = append(r.all, i)
+	for i, column := range d.Columns {
+		if column.OncePer == "" {
+			r.all = append(r.all, i)
+		}
+		if column.Counter {
+			r.counters, r.counterNames = append(r.counters, i), append(r.counterNames, column.Name+" "+string(column.Type.Canonical()))
+		}
 	}
+	r.added = d.AddedColumns()
 	return r
 }
 

@@ -40,7 +40,7 @@ func (s *stream) clashingEvents(r *reading) (clashes []pair) {
 }
 
 func (s *stream) repeatedCounters(r *reading) (repeats []row) {
-	deltas, _ := s.BeginDeltas(nil, r.began) // only stored baselines can be unreadable
+	deltas, _ := s.BeginDeltas(watermark.Baselines{}, r.began) // only stored baselines can be unreadable
 	for _, b := range r.batches {
 		for i, verdict := range deltas.Sift(b).Verdicts {
 			if verdict == watermark.Repeated {

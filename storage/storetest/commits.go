@@ -35,7 +35,7 @@ var first = storage.Stream{Server: 1, Collector: "t"}
 func fullCheckpoint() storage.Checkpoint {
 	return storage.Checkpoint{
 		Position: watermark.Position{Mark: 10, Frame: watermark.UTC, Number: watermark.Every, Seal: -3, SealTwin: watermark.None, Latest: 12, Started: true, Pinned: true},
-		State:    []byte{0, 1}, Baselines: []byte{2}, Committed: noon,
+		State:    []byte{0, 1}, Baselines: watermark.Baselines{Base: []byte{2}, Changes: []byte{3}}, Rebased: true, Committed: noon,
 	}
 }
 
@@ -56,7 +56,7 @@ func rowsAndCheckpointCommitTogether(f *fixture) {
 	f.open()
 	f.expect(counts, "1|1|1")
 	f.expect("SELECT * FROM collection_log", "1|t||2026-06-01T12:00:00Z|1.5|ok|2|1|it's fine")
-	if cp.Version++; !reflect.DeepEqual(f.checkpoint(), cp) {
+	if cp.Version, cp.Rebased = 1, false; !reflect.DeepEqual(f.checkpoint(), cp) {
 		f.Fatalf("read back %+v, want %+v", f.checkpoint(), cp)
 	}
 }

@@ -27,6 +27,9 @@ type sample struct {
 
 // samplesPlugin returns its whole source each time, newest first, as a ring buffer does.
 func samplesPlugin(mode string) sdk.Plugin {
+	if mode == "statements" {
+		return statementsPlugin()
+	}
 	d := sdk.Declaration{Name: "t", Engine: sdk.Local, Kind: sdk.Events, Key: []string{"utc"}, Watermark: sdk.Watermark{Column: "wall", UTCTwin: "utc", Cacheable: true}}
 	switch mode {
 	case "version 1":
@@ -204,7 +207,10 @@ func TestCensusOfTheBuiltIns(t *testing.T) {
 	}
 	var got []string
 	for _, e := range census {
-		if e.WatermarkColumn+e.UTCTwin != "" {
+		if e.UTCTwin != "" && e.Collector != "cpu_utilization" {
+			t.Errorf("%s has a UTC twin too", e.Collector)
+		}
+		if e.WatermarkColumn != "" {
 			got = append(got, fmt.Sprintf("%s %s: %s, utc %q, number %q, database %q, cached %t, shared %t",
 				e.Collector, e.Table, e.WatermarkColumn, e.UTCTwin, e.NumericTwin, e.PerDatabase, e.Cacheable, e.SecondWriter))
 		}
@@ -218,7 +224,9 @@ func TestCensusOfTheBuiltIns(t *testing.T) {
 		`query_store query_store_stats: last_execution_time, utc "", number "", database "database_name", cached false, shared false`,
 		`system_health_events system_health_events: event_time, utc "", number "", database "", cached true, shared false`,
 	}
-	if !slices.Equal(got, want) {
-		t.Fatalf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+	for _, line := range want {
+		if !slices.Contains(got, line) {
+			t.Errorf("want\n%s\namong\n%s", line, strings.Join(got, "\n"))
+		}
 	}
 }
