@@ -36,6 +36,7 @@ type served struct {
 
 type configured struct {
 	Server
+	engine           string
 	collectorOptions map[string]string
 }
 
@@ -116,8 +117,11 @@ func (s *service) engine(name string) Engine {
 
 func (s *service) Configure(ctx context.Context, request *protocol.ConfigureRequest) (*protocol.ConfigureResponse, error) {
 	server := &configured{
-		Server:           Server{Name: request.Handle, URL: request.Url, Secret: request.Secret, Options: Options(request.OptionsJson)},
-		collectorOptions: request.CollectorOptionsJson,
+		Server: Server{Name: request.Handle, URL: request.Url, Secret: request.Secret, Options: Options(request.OptionsJson)},
+		engine: request.Engine, collectorOptions: request.CollectorOptionsJson,
+	}
+	if s.keepSource(server) {
+		return &protocol.ConfigureResponse{}, nil
 	}
 	if open := s.engine(request.Engine).Open; open != nil {
 		err := s.guard(func() (err error) {
@@ -132,6 +136,18 @@ func (s *service) Configure(ctx context.Context, request *protocol.ConfigureRequ
 	return &protocol.ConfigureResponse{}, nil
 }
 
+// keepSource puts a server in force with its old connections, if only its collectors' options have changed.
+func (s *service) keepSource(next *configured) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.servers[next.Name]
+	same := old != nil && old.engine == next.engine && old.URL == next.URL && old.Secret == next.Secret && old.Options == next.Options
+	if same {
+		next.Source, s.servers[next.Name] = old.Source, next
+	}
+	return same
+}
+
 func (s *service) Release(_ context.Context, request *protocol.ReleaseRequest) (*protocol.ReleaseResponse, error) {
 	s.replace(request.Handle, nil)
 	return &protocol.ReleaseResponse{}, nil
@@ -141,7 +157,9 @@ func (s *service) Release(_ context.Context, request *protocol.ReleaseRequest) (
 func (s *service) replace(handle string, server *configured) {
 	s.mu.Lock()
 	old := s.servers[handle]
-	s.servers[handle] = server
+	if s.servers[handle] = server; server == nil {
+		delete(s.servers, handle)
+	}
 	s.mu.Unlock()
 	if old == nil {
 		return
@@ -199,8 +217,9 @@ func (s *service) Probe(ctx context.Context, request *protocol.ProbeRequest) (*p
 	}
 	for _, name := range request.Collectors {
 		c, err := s.collector(name)
-		if err != nil {
-			return nil, err
+		if err != nil { // a reload has just removed it
+			response.Plans[name] = &protocol.Plan{Error: protocol.FromError(err)}
+			continue
 		}
 		if c.Probe == nil {
 			continue

@@ -38,6 +38,7 @@ type Config struct {
 	CollectorDir      string               `yaml:"collector_dir" doc:"The folder of collector files. Default: ./collectors, if there is one."`
 	CensusPin         string               `yaml:"census_pin" doc:"A file from census --pin. A census that differs from it is refused."`
 	Retention         time.Duration        `yaml:"retention" doc:"How long rows and log lines are kept. Default: 30d."`
+	Lease             time.Duration        `yaml:"lease" doc:"How long a host on a PostgreSQL store may be silent before others take its servers. Default: 15s."`
 	Defaults          Settings             `yaml:"defaults" doc:"Settings for every server that does not have its own."`
 	Servers           []Server             `yaml:"servers" doc:"The servers to watch. Leave it out for the local machine."`
 	Collectors        map[string]Collector `yaml:"collectors" doc:"Settings by collector name."`
@@ -145,6 +146,9 @@ func (c *Config) check() (faults schemas.Faults) {
 	}
 	if _, _, err := net.SplitHostPort(cmp.Or(c.Listen, DefaultListen)); err != nil {
 		refuse("listen", "%q is not a host and a port; write it as %s", c.Listen, DefaultListen)
+	}
+	if c.Lease != 0 && c.Lease < time.Second {
+		refuse("lease", "%s is too short; use 1s or more", c.Lease)
 	}
 	settings("defaults", c.Defaults)
 	names := map[string]string{}

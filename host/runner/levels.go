@@ -84,6 +84,7 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 type levelCommit struct {
 	from   storage.Checkpoint
 	deltas *watermark.Deltas // of counters
+	rows   int
 }
 
 func (s *sample) prepare(ctx context.Context) (l *levelCommit, err error) {
@@ -126,6 +127,9 @@ func (s *sample) wentThrough(cp storage.Checkpoint) bool {
 
 func (l *levelCommit) sift(b *rows.Batch) (watermark.Sifted, error) {
 	if l.deltas != nil {
+		if l.rows += b.Len(); l.rows > watermark.MaxCounterKeys {
+			return watermark.Sifted{}, schemas.Errorf(schemas.Data, "the run has over %d rows, which is the limit for counters; group or filter them at the source", watermark.MaxCounterKeys)
+		}
 		return l.deltas.Sift(b), nil
 	}
 	return watermark.Sifted{Batch: b, Verdicts: make([]watermark.Verdict, b.Len())}, nil

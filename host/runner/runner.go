@@ -101,10 +101,8 @@ func (r *Runner) Refresh(ctx context.Context) error {
 // Close ends the shared commits. Every call must have returned.
 func (r *Runner) Close() {
 	r.group.close()
-	for _, result := range r.Latest() {
-		if result.RowsWaiting+result.RowsDropped > 0 {
-			r.options.Log.Warn("rows were dropped because the store is down", "server", result.Server, "collector", result.Collector, "rows", result.RowsWaiting+result.RowsDropped)
-		}
+	for key, s := range r.streams {
+		r.dropStream(key.server, s)
 	}
 }
 
@@ -214,6 +212,11 @@ func (c *call) retire(ctx context.Context, databases, failing []string) {
 				reason = "it runs for each database"
 			}
 			c.begin(c.stream(c.Server, c.Name, database)).fail(ctx, schemas.Errorf(schemas.NotApplicable, "%s", reason))
+		}
+	}
+	for _, s := range c.streamsOf(c.Server, c.Name) { // or a server that churns through databases would fill memory
+		if _, runs := slices.BinarySearch(databases, s.Database); !runs && s.Database != "" && s.idle() {
+			c.dropStream(c.Server, s)
 		}
 	}
 }

@@ -1,9 +1,9 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -78,6 +78,13 @@ func (c *call) claim(ctx context.Context, s *stream) bool {
 
 func (s *stream) release() { <-s.claimed }
 
+// idle reports whether the stream has no run under way, and nothing that the store has yet to hear of.
+func (s *stream) idle() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.claimed) == 0 && len(s.waiting) == 0 && s.dropped == 0 && (s.last.Recorded || !s.last.Failed)
+}
+
 func (s *stream) cached(rule *watermark.Rule) *entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,6 +118,9 @@ func (s *stream) latest() Result {
 	return s.last
 }
 
+// freshClock lets the collectors that start together share one reading of the source's clock. An older one only takes more history.
+const freshClock = 5 * time.Second
+
 // load gives each stream its checkpoint, with at most one read of the checkpoints and one of
 // the maxima (rules 1 and 2). If it reads, it also lists the databases whose last run failed.
 func (c *call) load(ctx context.Context, streams []*stream) (failing []string, err error) {
@@ -131,7 +141,7 @@ func (c *call) load(ctx context.Context, streams []*stream) (failing []string, e
 	for i, cp := range checkpoints {
 		if c.NeedsClock(cp.Position) {
 			if clock == nil {
-				survey, err := c.Source.Survey(ctx, c.Name, time.Now())
+				survey, err := c.Source.Survey(ctx, c.Name, cmp.Or(c.asked, time.Now().Add(-freshClock)))
 				if err != nil {
 					return nil, err
 				}
@@ -202,13 +212,31 @@ func (r *Runner) resume(ctx context.Context, rule *watermark.Rule, server int64,
 	return checkpoints, nil
 }
 
-// Forget frees what the runner keeps of the collectors on servers for which gone is true, as when a
-// server has left the config or another host has taken it. Rows that wait for the store still commit.
-func (r *Runner) Forget(gone func(server, collector string) bool) {
+// Forget frees all that the runner keeps of a job that has left the config, or whose server another host has taken.
+// No run of the job may be under way. Rows that still wait for the store are dropped.
+func (r *Runner) Forget(server, collector string) {
+	for _, s := range r.streamsOf(server, collector) {
+		r.dropStream(server, s)
+	}
+}
+
+func (r *Runner) dropStream(server string, s *stream) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	maps.DeleteFunc(r.streams, func(key streamKey, _ *stream) bool { return gone(key.server, key.collector) })
-	maps.DeleteFunc(r.siblings, func(key streamKey, _ []*stream) bool { return gone(key.server, key.collector) })
+	job := streamKey{server, s.Collector, ""}
+	delete(r.streams, streamKey{server, s.Collector, s.Database})
+	if r.siblings[job] = slices.DeleteFunc(r.siblings[job], func(other *stream) bool { return other == s }); len(r.siblings[job]) == 0 {
+		delete(r.siblings, job)
+	}
+	r.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if lost := s.waitingRows() + s.dropped; lost > 0 {
+		r.options.Log.Warn("rows were dropped because the store is down", "server", server, "collector", s.Collector, "rows", lost)
+	}
+	for _, waiting := range s.waiting {
+		waiting.refund()
+	}
+	s.waiting, s.dropped = nil, 0
 }
 
 // Remembered counts the rows whose hashes are in the cache.

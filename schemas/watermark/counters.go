@@ -32,6 +32,9 @@ func (r *Rule) BeginDeltas(stored Baselines, now time.Time) (*Deltas, error) {
 	return d, nil
 }
 
+// MaxCounterKeys is the most keys in one run of counters, each of which needs a baseline in memory.
+const MaxCounterKeys = 1_000_000
+
 // Sift adds the delta columns and the interval to a batch, and drops the rows that did not change.
 func (d *Deltas) Sift(b *rows.Batch) Sifted {
 	rule := d.rule

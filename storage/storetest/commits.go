@@ -88,7 +88,7 @@ func failedRunLeavesCheckpoint(f *fixture) {
 	cp := fullCheckpoint()
 	f.check(f.save(storage.Record{Stream: first, Checkpoint: &cp, Run: &storage.Run{At: noon, Status: schemas.OK, RowsDropped: 3, Report: "{}"}}))
 	f.check(f.save(storage.Record{Stream: first, Run: &storage.Run{At: minute(1), Status: schemas.Permission, Failed: true, RowsDropped: 4, Message: "no"}}))
-	if cp.Version, cp.Failing = 1, true; !reflect.DeepEqual(f.checkpoint(), cp) {
+	if cp.Version, cp.Failing, cp.Rebased = 1, true, false; !reflect.DeepEqual(f.checkpoint(), cp) {
 		f.Fatalf("read back %+v, want %+v", f.checkpoint(), cp)
 	}
 	statuses, err := f.store.Statuses(f.Context())

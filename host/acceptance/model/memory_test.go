@@ -83,13 +83,14 @@ func (m *memoryStore) Maxima(_ context.Context, rule *watermark.Rule, _ int64, d
 }
 
 type memoryTx struct {
-	store *memoryStore
+	storage.Tx // the runner needs none of the rest
+	store      *memoryStore
 	contents
 }
 
 func (m *memoryStore) Begin(context.Context, []storage.Lock) (storage.Tx, []storage.Lock, error) {
 	m.writing.Lock()
-	return &memoryTx{m, m.snapshot()}, nil, nil
+	return &memoryTx{nil, m, m.snapshot()}, nil, nil
 }
 
 func (tx *memoryTx) Close() { tx.store.writing.Unlock() }
