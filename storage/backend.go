@@ -35,6 +35,8 @@ type Backend interface {
 type Maintenance interface {
 	// Query runs one statement of a user's, which can only read Tidemark's tables.
 	Query(ctx context.Context, sql string, into Sink) error
+	// Ask answers a question, which can only read Tidemark's tables.
+	Ask(ctx context.Context, question Question, into Sink) error
 	// Reclaim makes the space of purged rows free for new ones.
 	Reclaim(ctx context.Context) error
 	// Size is the store's size in bytes.

@@ -3,8 +3,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -20,7 +22,16 @@ const maxConnections = 16
 
 // Open connects to a store. A password that is not empty replaces the URL's own.
 func Open(ctx context.Context, url, password string) (storage.Store, error) {
-	conn, err := pgurl.Parse(url, password)
+	return Connect(ctx, url, func() (string, error) { return password, nil })
+}
+
+// Connect is [Open] with a password that is read again for each new connection, so that rotating it needs no restart.
+func Connect(ctx context.Context, url string, password func() (string, error)) (storage.Store, error) {
+	first, err := password()
+	if err != nil {
+		return nil, fmt.Errorf("store: %w", err)
+	}
+	conn, err := pgurl.Parse(url, first)
 	if err != nil {
 		return nil, fmt.Errorf("store: %w", err)
 	}
@@ -32,6 +43,11 @@ func Open(ctx context.Context, url, password string) (storage.Store, error) {
 		return nil, err
 	}
 	config.ConnConfig, config.MaxConns, config.PingTimeout = conn, maxConnections, 5*time.Second
+	config.BeforeConnect = func(_ context.Context, conn *pgx.ConnConfig) error {
+		current, err := password()
+		conn.Password = cmp.Or(current, conn.Password)
+		return err
+	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -42,6 +58,7 @@ func Open(ctx context.Context, url, password string) (storage.Store, error) {
 type backend struct {
 	pool    *pgxpool.Pool
 	address string
+	host    atomic.Int32 // this process's id in tidemark_hosts, or 0
 }
 
 func (b *backend) acquire(ctx context.Context) (*pgxpool.Conn, error) {
@@ -57,7 +74,7 @@ func (b *backend) Connect(ctx context.Context) (storage.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{conn: conn, pg: conn.Conn().PgConn()}, nil
+	return &session{conn: conn, pg: conn.Conn().PgConn(), host: b.host.Load()}, nil
 }
 
 // Close does not wait out a server that hangs. The pool goes on closing without it.

@@ -20,6 +20,7 @@ import (
 type session struct {
 	conn *pgxpool.Conn
 	pg   *pgconn.PgConn
+	host int32
 }
 
 // classify tells a failure of the database from a fault in what was sent to it.
