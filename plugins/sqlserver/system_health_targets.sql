@@ -1,4 +1,0 @@
-SELECT /* tidemark:system_health_targets */ t.target_data
-FROM sys.dm_xe_sessions AS s
-JOIN sys.dm_xe_session_targets AS t ON t.event_session_address = s.address
-WHERE s.name = N'system_health' AND t.target_name = @target_name;
