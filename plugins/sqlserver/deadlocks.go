@@ -46,8 +46,10 @@ var deadlocks = builtin[deadlock]{
 		Requires:  schemas.Requires{Grants: serverState},
 	},
 	serverWide: true, scripts: deadlockSource.scripts(),
-	statements: func(d mssql.Detail) []sdk.Statement { return append(deadlockSource.statements(d), namerStatements(d)...) },
-	collect:    collectDeadlocks,
+	statements: func(d mssql.Detail) []sdk.Statement {
+		return append(deadlockSource.statements(d), namerStatements(d)...)
+	},
+	collect: collectDeadlocks,
 }
 
 func collectDeadlocks(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[deadlock]) error {

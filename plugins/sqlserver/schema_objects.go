@@ -38,8 +38,10 @@ var schemaObjects = builtin[schemaObject]{
 		Watermark: sdk.Watermark{Column: "last_seen_time"},
 		Requires:  schemas.Requires{Grants: []string{"VIEW ANY DEFINITION"}},
 	},
-	statements: func(mssql.Detail) []sdk.Statement { return []sdk.Statement{mssql.Statement("schema_objects", schemaObjectsSQL)} },
-	collect:    collectSchemaObjects,
+	statements: func(mssql.Detail) []sdk.Statement {
+		return []sdk.Statement{mssql.Statement("schema_objects", schemaObjectsSQL)}
+	},
+	collect: collectSchemaObjects,
 }
 
 // The parts of a definition, as the statement numbers them.

@@ -35,8 +35,17 @@ var sources = map[string]map[string]source{
 	"job_history":            {"fed": fedSQLServer(nil, plugintest.Ties)},
 	"default_trace_events":   {"fed": fedSQLServer(nil, plugintest.Ties)},
 	"system_health_events":   {"fed": fedSQLServer(nil, plugintest.Ties)},
-	"query_store":            {"fed": fedSQLServer(nil, plugintest.Ties)},
-	"pg_cpu_utilization":     {"live": livePostgreSQL},
+	"deadlocks":              {"files": fedSQLServer(nil, plugintest.Ties), "azure": fedSQLServer(func(s *sqlservertest.State) { s.Azure = true }, plugintest.Ties)},
+	"blocked_process_report": {"ring": fedSQLServer(nil, plugintest.Ties)},
+	"attention":              {"ring": fedSQLServer(nil, plugintest.Ties)},
+	"long_query_completions": {"ring": fedSQLServer(nil, plugintest.Ties)},
+	"column_stats":           {"fed": fedSQLServer(nil, plugintest.Ties)},
+	"schema_objects": {"live": func(t *testing.T) (plugintest.Server, plugintest.Feed, []plugintest.Rule) {
+		_, server := startSQLServer(t)
+		return server, nil, anySource // its stamp is the time of the run, which no feed can set
+	}},
+	"query_store":        {"fed": fedSQLServer(nil, plugintest.Ties)},
+	"pg_cpu_utilization": {"live": livePostgreSQL},
 }
 
 var (

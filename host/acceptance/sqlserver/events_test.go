@@ -68,7 +68,9 @@ func TestDefaultTraceLosesNothingWhenItsSequenceRestarts(t *testing.T) {
 }
 
 func healthEvent(at time.Time, name, text string) func(*sim.State) {
-	return func(s *sim.State) { s.Health = append(s.Health, sim.HealthEvent{At: at, Name: name, Text: text}) }
+	return func(s *sim.State) {
+		s.Write("system_health", sim.Event{At: at, Name: name, Fields: sim.Field("message", text)})
+	}
 }
 
 func TestSystemHealthBookmarkLosesNothing(t *testing.T) {
@@ -80,7 +82,7 @@ func TestSystemHealthBookmarkLosesNothing(t *testing.T) {
 		}
 		bookmarked := func(want bool) {
 			w.Helper()
-			if offset := w.bound(health, "file_offset"); (offset != nil) != want {
+			if offset := w.bound("xevent_file", "file_offset"); (offset != nil) != want {
 				w.Fatalf("the run read from the offset %v", offset)
 			}
 		}
@@ -94,7 +96,7 @@ func TestSystemHealthBookmarkLosesNothing(t *testing.T) {
 		}
 		w.lands(0)
 
-		w.at(afterNoon(40), func(s *sim.State) { s.HealthRolledAway = 6 }, healthEvent(afterNoon(40), "wait_info", "EXEC sp_addlogin 'a', 'hunter2'"))
+		w.at(afterNoon(40), func(s *sim.State) { s.Sessions["system_health"].Gone = 6 }, healthEvent(afterNoon(40), "wait_info", "EXEC sp_addlogin 'a', 'hunter2'"))
 		w.lands(1)
 		bookmarked(false)
 		w.Expect("SELECT count(*) FROM system_health_events WHERE event_xml LIKE '%sp_addlogin***</value>%'", "1")
@@ -106,7 +108,7 @@ func TestSystemHealthFallsBackToTheRingBufferWithoutRepeats(t *testing.T) {
 		w.at(noon, healthEvent(noon, "wait_info", "from the file"))
 		w.lands(1)
 		w.at(afterNoon(1), healthEvent(afterNoon(1), "wait_info", "from the ring"), func(s *sim.State) {
-			s.Fail[health] = &tdstest.Error{Number: 25718, Message: "The log file name is invalid."}
+			s.Fail["xevent_file"] = &tdstest.Error{Number: 25718, Message: "The log file name is invalid."}
 		})
 		w.ends(schemas.OK, false, "so the ring buffer was")
 		w.Expect("SELECT event_time FROM system_health_events ORDER BY 1", "2026-06-10T16:00:00Z", "2026-06-10T16:01:00Z")
@@ -121,7 +123,7 @@ func TestAMissingGrantIsNamedAndItsBacklogArrivesOnceItIsGiven(t *testing.T) {
 	}{
 		{cpu, "ticks", "GRANT VIEW SERVER STATE TO [monitor]", 300, false},
 		{"memory_pressure_events", "ring_buffer", "GRANT VIEW SERVER STATE TO [monitor]", 300, false},
-		{health, "system_health_targets", "GRANT VIEW SERVER STATE TO [monitor]", 300, false},
+		{health, "xevent_session", "GRANT VIEW SERVER STATE TO [monitor]", 300, false},
 		{"query_store", "query_store_options", "GRANT VIEW SERVER STATE TO [monitor]", 262, false},
 		{jobs, jobs, "GRANT SELECT ON dbo.sysjobhistory TO [monitor]", 229, false},
 		{trace, "default_trace", "GRANT ALTER TRACE TO [monitor]", 8189, true},

@@ -66,10 +66,19 @@ var answers = map[string]func(exchange) error{
 	"job_history":           answerJobHistory,
 	"default_trace":         answerDefaultTrace,
 	"default_trace_events":  answerDefaultTraceEvents,
-	"system_health_targets": answerHealthTargets,
-	"system_health_events":  answerHealthEvents,
 	"query_store_options":   answerQueryStoreOptions,
 	"query_store":           answerQueryStore,
+
+	"xevent_session":            answerEventSession,
+	"xevent_target":             answerEventTarget,
+	"xevent_file":               answerEventFile,
+	"xevent_change":             answerEventChange,
+	"xevent_page":               answerEventPage,
+	"xevent_object":             answerEventObject,
+	"blocked_process_threshold": answerBlockedThreshold,
+	"schema_objects":            answerSchemaObjects,
+	"column_stats":              answerColumnStats,
+	"column_stats_density":      answerDensity,
 }
 
 var grantTestPattern = regexp.MustCompile(`N'([A-Z ]+)'\) = 0 THEN (\d+)`)

@@ -45,9 +45,8 @@ type State struct {
 	JobIdentity int64
 	// Trace holds the default trace's files, oldest first. With none the trace is off.
 	Trace [][]TraceEvent
-	// Health is the system_health session's events, one to a buffer. HealthRolledAway of them have gone with their file.
-	Health           []HealthEvent
-	HealthRolledAway int
+	Extended
+	Tables []Table
 	// Databases holds each user database's Query Store.
 	Databases map[string]*QueryStore
 
@@ -73,6 +72,7 @@ func Start(t testing.TB) *Server {
 	s := &Server{state: State{
 		Version: "16.0.4135.4", Zone: time.UTC, Started: time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC),
 		Trace: [][]TraceEvent{nil}, Databases: map[string]*QueryStore{"app": {}}, Fail: map[string]*tdstest.Error{},
+		Extended: newExtended(),
 	}}
 	for id := range int64(3) {
 		s.state.Add(id+1, time.Now().Truncate(time.Minute).Add(time.Duration(id-3)*4*time.Minute))
@@ -97,7 +97,8 @@ func (s *Server) Requests(tag string) []*tdstest.Request {
 
 // Clear removes every collector's rows.
 func (s *State) Clear() {
-	s.CPU, s.Memory, s.Jobs, s.Trace, s.Health, s.HealthRolledAway = nil, nil, nil, [][]TraceEvent{nil}, nil, 0
+	s.CPU, s.Memory, s.Jobs, s.Trace, s.Tables = nil, nil, nil, [][]TraceEvent{nil}, nil
+	s.clear()
 	for _, store := range s.Databases {
 		store.Plans = nil
 	}
@@ -110,7 +111,8 @@ func (s *State) Add(id int64, at time.Time) {
 	s.Jobs = append(s.Jobs, JobStep{InstanceID: id, Job: "backup", Start: at, Message: "The job succeeded."})
 	last := len(s.Trace) - 1
 	s.Trace[last] = append(s.Trace[last], TraceEvent{Sequence: id, Start: at, Text: fmt.Sprint("event ", id)})
-	s.Health = append(s.Health, HealthEvent{At: at, Name: "error_reported", Text: fmt.Sprint("error ", id)})
+	s.Tables = append(s.Tables, tableAt(id, at))
+	s.add(id, at)
 	for _, store := range s.Databases {
 		store.Plans = append(store.Plans, PlanStats{PlanID: id, LastExecution: at, Executions: 1, Text: fmt.Sprint("SELECT ", id)})
 	}
