@@ -166,20 +166,23 @@ func (c session) raiseSerials(ctx context.Context, changes []AlertChange) error 
 	return err
 }
 
-// HistoryFilter selects events. A zero Server or an empty Rule stands for all.
+// HistoryFilter selects events. A nil Server or an empty Rule stands for all.
 type HistoryFilter struct {
-	Server int64
+	Server *int64
 	Rule   string
 	From   time.Time
 	Limit  int
 }
 
 func (s *store) AlertHistory(ctx context.Context, filter HistoryFilter) (events []AlertEvent, err error) {
-	only := ledger[HistoryFilter]{fields: func(f *HistoryFilter) []field { return []field{{"only_server", &f.Server}, {"only_rule", &f.Rule}} }}
-	clauses := fmt.Sprintf(", %s WHERE only_server IN (0, server_id) AND only_rule IN ('', rule) AND event_time >= %s ORDER BY event_time DESC, serial DESC LIMIT %d",
-		Incoming, timeLiteral(filter.From), filter.Limit)
+	only := ledger[string]{fields: func(rule *string) []field { return []field{{"only_rule", rule}} }}
+	clauses := ", " + Incoming + " WHERE only_rule IN ('', rule) AND event_time >= " + timeLiteral(filter.From)
+	if filter.Server != nil {
+		clauses += " AND server_id = " + itoa(*filter.Server)
+	}
+	clauses += " ORDER BY event_time DESC, serial DESC LIMIT " + itoa(int64(filter.Limit))
 	err = s.with(ctx, func(c session) error {
-		events, err = historyTable.query(ctx, c, clauses, only.batch(filter))
+		events, err = historyTable.query(ctx, c, clauses, only.batch(filter.Rule))
 		return err
 	})
 	return events, err

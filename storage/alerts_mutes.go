@@ -9,8 +9,9 @@ import (
 type Mutes interface {
 	// MutesAt lists those that have not expired at a time.
 	MutesAt(ctx context.Context, now time.Time) ([]Mute, error)
-	// SetMute replaces the mute of the same server, rule and subject. One that has expired thus ends it.
+	// SetMute replaces the mute of the same server, rule and subject.
 	SetMute(ctx context.Context, mute Mute) error
+	RemoveMute(ctx context.Context, mute Mute) error
 }
 
 // Mute is a row of tidemark_alert_mutes. An empty server, rule or subject stands for all.
@@ -40,12 +41,20 @@ func (s *store) MutesAt(ctx context.Context, now time.Time) (mutes []Mute, err e
 	return mutes, err
 }
 
+const removeMuteSQL = "DELETE FROM tidemark_alert_mutes m USING " + Incoming + " s WHERE m.server = s.server AND m.rule = s.rule AND m.subject = s.subject"
+
 func (s *store) SetMute(ctx context.Context, mute Mute) error {
 	return s.transact(ctx, func(c session) error {
-		const remove = "DELETE FROM tidemark_alert_mutes m USING " + Incoming + " s WHERE m.server = s.server AND m.rule = s.rule AND m.subject = s.subject"
-		if _, err := muteTable.exec(ctx, c, remove, mute); err != nil {
+		if _, err := muteTable.exec(ctx, c, removeMuteSQL, mute); err != nil {
 			return err
 		}
 		return muteTable.add(ctx, c, mute)
+	})
+}
+
+func (s *store) RemoveMute(ctx context.Context, mute Mute) error {
+	return s.with(ctx, func(c session) error {
+		_, err := muteTable.exec(ctx, c, removeMuteSQL, mute)
+		return err
 	})
 }
