@@ -1,0 +1,333 @@
+package alerts_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/host/alert"
+	"github.com/tidemark/tidemark/host/hosttest"
+	"github.com/tidemark/tidemark/host/service"
+	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/storage"
+)
+
+const gaugeCollector = `
+name: gauge
+engine: postgresql
+kind: snapshot
+interval: 1m
+columns: [{name: name, type: text}, {name: level, type: float64}]
+query: SELECT name, level FROM gauge
+`
+
+const gaugeRule = `
+name: high_gauge
+collector: gauge
+warning: 80
+critical: 95
+query: SELECT server_id, name AS subject, level AS value FROM latest;
+`
+
+// No test of a world runs a courier or a plugin's query, so nothing connects to these.
+const (
+	unusedHook = "http://127.0.0.1:1/"
+	unusedPG   = "postgres://127.0.0.1:1/none"
+)
+
+var denied = row{"error": schemas.Errorf(schemas.Permission, "denied")}
+
+// gauges has db1 collect the gauge, with the channel ops and further lines of the alerts section.
+func gauges(t *testing.T, alerts string, test func(*world)) {
+	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+		w := newWorld(t, e)
+		e.Write("collectors/gauge.yaml", gaugeCollector)
+		e.Write("alerts/gauge.yaml", gaugeRule)
+		w.configure(alerts)
+		test(w)
+	})
+}
+
+func (w *world) configure(alerts string) {
+	w.restart()
+	w.Configure("servers: [{name: db1, url: %q, collectors: [gauge]}]\nalerts:\n  channels: {ops: {type: webhook, url: %q}}\n  %s", unusedPG, unusedHook, alerts)
+}
+
+// reads has db1 give one level a minute. A negative one is a failed run.
+func (w *world) reads(levels ...float64) {
+	w.Helper()
+	for _, level := range levels {
+		if w.script["db1"] = []row{{"level": level}}; level < 0 {
+			w.script["db1"] = []row{denied}
+		}
+		w.tick(time.Minute)
+	}
+}
+
+func TestHoldsAndClearsCountSamplesAcrossRestarts(t *testing.T) {
+	gauges(t, "rules: {high_gauge: {hold: 3, clear: 2}}", func(w *world) {
+		w.reads(90, 90, 10, 90, -1, 90)
+		w.happened()
+		// A new engine finds the same sample, and must not count it.
+		var err error
+		w.engine, err = w.Host().AlertEngine(w.Context())
+		w.must(err)
+		w.pass()
+		w.happened()
+		w.restart()
+		w.reads(80)
+		w.happened("firing warning > ops")
+		w.reads(90, 95, 90, 99)
+		w.happened("escalated critical > ops", "escalated critical")
+		w.reads(10, 90, 10)
+		w.restart()
+		w.happened()
+		w.reads(79.9)
+		w.happened("resolved warning > ops")
+		w.Expect("SELECT count(*) FROM tidemark_alert_outbox", "3")
+		w.reads(10, 10)
+		w.Expect("SELECT count(*) FROM tidemark_alerts", "0")
+	})
+}
+
+func TestMissingDataIsStaleAndAnEmptyResultIsARecovery(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(90)
+		w.happened("firing warning > ops")
+		if w.alerts().Firing[0].Stale {
+			w.Fatal("it is stale at once")
+		}
+		w.reads(-1, -1, -1, -1)
+		w.restart()
+		w.reads(-1)
+		if firing := w.alerts().Firing; len(firing) != 1 || !firing[0].Stale {
+			w.Fatalf("got %+v, want one stale alert", firing)
+		}
+		w.script["db1"] = []row{{"level": nil}}
+		w.tick(time.Minute)
+		w.reads(90)
+		if w.happened(); w.alerts().Firing[0].Stale {
+			w.Fatal("it stays stale after a new sample")
+		}
+		w.script["db1"] = nil
+		w.tick(time.Minute)
+		w.happened("resolved warning > ops")
+	})
+}
+
+func TestCooldownHoldsBackAFlappingAlertButNotACriticalOne(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(90, 10, 90, 10, 90)
+		w.happened("firing warning > ops", "resolved warning > ops", "firing warning", "resolved warning", "firing warning")
+		w.reads(90)
+		w.happened("announced warning > ops")
+		w.reads(10, 99)
+		w.happened("resolved warning > ops", "firing critical > ops")
+	})
+}
+
+func (w *world) mute(request service.MuteRequest) {
+	w.Helper()
+	_, err := w.Host().Mute(w.Context(), request)
+	w.must(err)
+}
+
+func TestMutedAlertsAreLoggedAndWhatLastsIsSentAfterwards(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(10)
+		w.mute(service.MuteRequest{Server: "db1", For: 4 * time.Minute})
+		w.mute(service.MuteRequest{Rule: "high_cpu", For: time.Hour})
+		w.mute(service.MuteRequest{Subject: "other", For: time.Hour})
+		w.reads(90, 10, 90)
+		w.happened("firing warning muted", "resolved warning muted", "firing warning muted")
+		w.Expect("SELECT count(*) FROM tidemark_alert_outbox", "0")
+		w.reads(90)
+		w.happened("announced warning > ops")
+		w.mute(service.MuteRequest{For: time.Hour})
+		w.reads(10)
+		w.happened("resolved warning muted > ops")
+	})
+}
+
+func TestWhatBeganAndEndedUnderAMuteIsNotSentAfterwards(t *testing.T) {
+	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+		w := newWorld(t, e)
+		e.Configure("servers: [{name: db1, url: %q, collectors: [pg_blocking]}]\nalerts: {channels: {ops: {type: webhook, url: %q}}}", unusedPG, unusedHook)
+		blockedBy := func(pids ...int) {
+			w.script["db1"] = nil
+			for _, pid := range pids {
+				w.script["db1"] = append(w.script["db1"], row{"blocked_pid": 1, "blocking_pid": pid, "blocking_is_head": true})
+			}
+			w.tick(10 * time.Minute)
+		}
+		blockedBy()
+		w.mute(service.MuteRequest{Server: "db1", For: 15 * time.Minute})
+		blockedBy(7)
+		blockedBy()
+		w.happened("firing warning muted")
+		blockedBy(8)
+		w.happened("repeated warning > ops")
+		blockedBy(8)
+		w.happened()
+		blockedBy(9)
+		w.happened("repeated warning > ops")
+	})
+}
+
+func TestOverridesAndRoutes(t *testing.T) {
+	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+		w := newWorld(t, e)
+		e.Write("collectors/gauge.yaml", gaugeCollector)
+		e.Write("alerts/gauge.yaml", gaugeRule)
+		e.Configure(`
+defaults: {collectors: [gauge], tags: [prod]}
+servers: [{name: plain, url: %[1]q}, {name: batch, url: %[1]q, tags: [batch]}, {name: own, url: %[1]q, tags: [batch]}, {name: quiet, url: %[1]q}]
+alerts:
+  rules:
+    high_gauge: {warning: 50, tags: {batch: {warning: 70}}, servers: {own: {warning: 10, critical: 60}, quiet: {enabled: false}}}
+  channels:
+    all: {type: webhook, url: %[2]q, resolved: false}
+    prod: {type: webhook, url: %[2]q, tags: [prod]}
+    named: {type: webhook, url: %[2]q, servers: [own]}
+    pager: {type: webhook, url: %[2]q, severity: critical}
+    cpu: {type: webhook, url: %[2]q, rules: [high_cpu]}`, unusedPG, unusedHook)
+		for _, level := range []int{60, 0} {
+			for _, name := range []string{"plain", "batch", "own", "quiet"} {
+				w.script[name] = []row{{"level": level}}
+			}
+			w.tick(time.Minute)
+		}
+		w.Expect("SELECT name, event, severity, channels FROM tidemark_alert_history JOIN servers USING (server_id) ORDER BY name, serial",
+			"own|firing|critical|all named pager", "own|resolved|critical|named pager", "plain|firing|warning|all prod", "plain|resolved|warning|prod")
+	})
+}
+
+func TestARuleThatIsTurnedOffResolvesItsAlerts(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(90)
+		w.configure("rules: {high_gauge: {enabled: false}}")
+		w.pass()
+		w.happened("firing warning > ops", "resolved warning > ops")
+		w.Expect("SELECT count(*) FROM tidemark_alerts", "0")
+	})
+}
+
+func TestAFailingDatabaseKeepsItsAlertAndADroppedOneLosesIt(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.Write("collectors/gauge.yaml", gaugeCollector+"per_database: name\n")
+		a, b, c := row{"name": "a", "level": 90}, row{"name": "b", "level": 90}, row{"name": "c", "level": 10}
+		w.script["db1"] = []row{a, b, c}
+		w.tick(time.Minute)
+		w.happened("firing warning a > ops", "firing warning b > ops")
+		w.script["db1"] = []row{a.with(denied), c}
+		for range 4 {
+			w.tick(time.Minute)
+		}
+		w.happened("resolved warning b > ops")
+	})
+}
+
+func TestOneServerHasAtMostTwentyAlertsOfARuleTheWorstFirst(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		for i := range 50 {
+			w.script["db1"] = append(w.script["db1"], row{"name": fmt.Sprint("n", i), "level": 100 + i})
+		}
+		w.tick(time.Minute)
+		w.tick(time.Minute)
+		w.Expect("SELECT count(*), min(value) FROM tidemark_alert_history", "20|130")
+	})
+}
+
+func TestABrokenRuleStopsNoOtherAndCanOnlyRead(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		broken := map[string]string{
+			"a_cast":     "SELECT server_id, CAST(name AS bigint) AS value FROM latest",
+			"a_catalog":  "SELECT 1 AS server_id, count(*) AS value FROM information_schema.tables",
+			"a_severity": "SELECT server_id, 1 AS value, 'dire' AS severity FROM latest",
+			"a_write":    "DELETE FROM gauge RETURNING server_id, level AS value",
+		}
+		for name, query := range broken {
+			w.Write("alerts/"+name+".yaml", fmt.Sprintf("{name: %s, collector: gauge, warning: 1, query: %q}", name, query))
+		}
+		w.Write("alerts/absent.yaml", "{name: absent, collector: gauge, reads: [pg_blocking], warning: 1, query: 'SELECT server_id, 1 AS value FROM pg_blocking'}")
+		w.script["db1"] = []row{{"name": "x", "level": 90}}
+		w.tick(time.Minute)
+		w.tick(time.Minute)
+		w.happened("firing warning x > ops")
+		if got := w.alerts().Broken; len(got) != len(broken) || !strings.Contains(got["a_catalog"], "not one of Tidemark's tables") {
+			w.Fatalf("got %q, want %d broken rules", got, len(broken))
+		}
+		if n := strings.Count(w.Env.Log(), "an alert rule failed"); n != len(broken) {
+			w.Fatalf("%d failures were logged, want each once", n)
+		}
+		w.Expect("SELECT count(*) FROM gauge", "2")
+	})
+}
+
+// watchedStore lets a test act between a pass's reads and its commit.
+type watchedStore struct {
+	storage.Store
+	beforeSave func() error
+}
+
+func (s watchedStore) SaveAlerts(ctx context.Context, changes []storage.AlertChange) error {
+	if err := s.beforeSave(); err != nil {
+		return err
+	}
+	return s.Store.SaveAlerts(ctx, changes)
+}
+
+func TestAHostThatFrozeBeforeItsCommitIsFenced(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.start()
+		for _, step := range []struct {
+			level float64
+			want  string
+		}{{90, "firing warning > ops"}, {10, "resolved warning > ops"}} {
+			w.now, w.script["db1"] = w.now.Add(time.Minute), []row{{"level": step.level}}
+			w.start()
+			w.Collect()
+			frozen := alert.Engine{Host: w.engine.Host}
+			frozen.Store = watchedStore{frozen.Store, func() error { return w.engine.Pass(w.Context()) }}
+			w.must(frozen.Pass(w.Context()))
+			w.happened(step.want)
+		}
+		w.Expect("SELECT count(*) FROM tidemark_alert_outbox", "2")
+	})
+}
+
+func TestAFailedCommitIsJudgedAgain(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.script["db1"] = []row{{"level": 90}}
+		w.start()
+		w.Collect()
+		store := w.engine.Store
+		w.engine.Store = watchedStore{store, func() error { return storage.ErrUnavailable }}
+		if err := w.engine.Pass(w.Context()); !errors.Is(err, storage.ErrUnavailable) {
+			w.Fatalf("got %v", err)
+		}
+		w.engine.Store = store
+		w.pass()
+		w.happened("firing warning > ops")
+	})
+}
+
+func TestAPassWithNoNewDataAsksNothingOfTheStore(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(90)
+		w.engine.Store = nil
+		w.pass()
+	})
+}
+
+func TestAnotherHostsServerIsLeftAlone(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.start()
+		w.engine.Watches = func(string) bool { return false }
+		w.reads(90)
+		w.happened()
+	})
+}
