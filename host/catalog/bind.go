@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/runner"
@@ -91,14 +92,14 @@ func (c *Catalog) source(server *config.Server, slots *supervisor.Slots, d *sche
 	i := slices.IndexFunc(sources, func(s *supervisor.Source) bool { return s.Plugin.Name == d.Origin.Plugin })
 	if i < 0 {
 		options, _ := server.Options.JSON() // checked with the config
-		i, sources = len(sources), append(sources, &supervisor.Source{
-			Plugin: c.plugin(d.Origin.Plugin), Slots: slots, Password: server.Password,
-			Server: &protocol.ConfigureRequest{Handle: server.Name, Engine: d.Engine, Url: server.URL, OptionsJson: options, CollectorOptionsJson: map[string]string{}},
-		})
+		i, sources = len(sources), append(sources, supervisor.NewSource(c.plugin(d.Origin.Plugin), slots, &supervisor.Settings{
+			Server:   &protocol.ConfigureRequest{Handle: server.Name, Engine: d.Engine, Url: server.URL, OptionsJson: options, CollectorOptionsJson: map[string]string{}},
+			Password: server.Password, Intervals: map[string]time.Duration{},
+		}))
 		c.Sources[server.Name] = sources
 	}
-	source := sources[i]
-	source.Collectors = append(source.Collectors, d.Name)
-	source.Server.CollectorOptionsJson[d.Name], _ = c.Config.Collectors[d.Name].Options.JSON()
-	return source
+	settings := sources[i].Settings()
+	settings.Intervals[d.Name] = d.Interval
+	settings.Server.CollectorOptionsJson[d.Name], _ = c.Config.Collectors[d.Name].Options.JSON()
+	return sources[i]
 }

@@ -28,9 +28,10 @@ const BundleName = "builtin"
 type Options struct {
 	// Bundle starts the built-in bundle.
 	Bundle client.Command
-	// LogOutput and LogLevel are for what plugins print.
+	// These are for what plugins print.
 	LogOutput io.Writer
 	LogLevel  hclog.Level
+	LogJSON   bool
 	// Changed, if set, is called when a plugin's file offers something other than what was loaded.
 	Changed func()
 	// IgnorePin is for writing a new pin.
@@ -87,7 +88,7 @@ func Load(ctx context.Context, cfg *config.Config, faults schemas.Faults, option
 
 func startAll(ctx context.Context, commands []client.Command, options Options) []*supervisor.Plugin {
 	redactor := &supervisor.Redactor{}
-	log := hclog.New(&hclog.LoggerOptions{Level: options.LogLevel, Output: redactor.Writer(options.LogOutput)})
+	log := hclog.New(&hclog.LoggerOptions{Level: options.LogLevel, JSONFormat: options.LogJSON, Output: redactor.Writer(options.LogOutput)})
 	changed := options.Changed
 	if changed == nil {
 		changed = func() {}
@@ -130,9 +131,11 @@ func (c *Catalog) WouldLose(next *Catalog) schemas.Faults {
 }
 
 // Close ends the plugins.
-func (c *Catalog) Close() {
+func (c *Catalog) Close() { closeAll(c.plugins) }
+
+func closeAll(plugins []*supervisor.Plugin) {
 	var group sync.WaitGroup
-	for _, p := range c.plugins {
+	for _, p := range plugins {
 		group.Go(p.Close)
 	}
 	group.Wait()
@@ -140,11 +143,12 @@ func (c *Catalog) Close() {
 
 // Collector finds a collector by name, or says which was meant.
 func (c *Catalog) Collector(name string) (*schemas.Declaration, error) {
+	if i, found := slices.BinarySearchFunc(c.Collectors, name, func(d *schemas.Declaration, name string) int { return cmp.Compare(d.Name, name) }); found {
+		return c.Collectors[i], nil
+	}
 	names := make([]string, len(c.Collectors))
 	for i, d := range c.Collectors {
-		if names[i] = d.Name; d.Name == name {
-			return d, nil
-		}
+		names[i] = d.Name
 	}
 	return nil, fmt.Errorf("unknown collector %q; %s", name, schemas.Suggest(name, names))
 }

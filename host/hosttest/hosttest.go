@@ -151,8 +151,8 @@ func (e *Env) Host() *service.Host {
 		OpenDuckDB: func(ctx context.Context, path string) (storage.Store, error) {
 			return e.Spy.Watch(parts.OpenDuckDB(ctx, path))
 		},
-		OpenPostgres: func(ctx context.Context, url, password string) (storage.Store, error) {
-			return e.Spy.Watch(postgres.Open(ctx, url, password))
+		OpenPostgres: func(ctx context.Context, url string, password func() (string, error)) (storage.Store, error) {
+			return e.Spy.Watch(postgres.Connect(ctx, url, password))
 		},
 	})
 	e.check(err)

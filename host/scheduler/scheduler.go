@@ -3,7 +3,7 @@
 package scheduler
 
 import (
-	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -14,53 +14,125 @@ const (
 	Retry = 30 * time.Second
 )
 
-// Task is work to repeat. Each call of Run has a goroutine of its own, so no task delays another.
-type Task struct {
-	Interval time.Duration
-	// Run reports whether to try again early, as when its server was down.
-	Run func() (retry bool)
+// Schedule repeats tasks, which come and go without moving each other's runs. The zero value is ready.
+type Schedule struct {
+	mu     sync.Mutex
+	start  time.Time
+	groups map[time.Duration]*group
 }
 
-// Run starts every task at once and then at its interval until ctx ends. Then it waits for the calls under way.
-func Run(ctx context.Context, tasks []Task) {
-	var calls sync.WaitGroup
-	defer calls.Wait()
-	start := time.Now()
-	due := make([]time.Duration, len(tasks))
-	retryAt := make([]time.Duration, len(tasks)) // 0 for none
-	retries := make(chan int)
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	var wake time.Duration
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-			return
-		case i := <-retries:
-			retryAt[i] = time.Since(start).Truncate(time.Second) + Retry
-			wake = min(wake, retryAt[i])
-		case <-timer.C:
-			now := time.Since(start).Truncate(tick)
-			wake = now + time.Hour
-			for i, task := range tasks {
-				if due[i] <= now || retryAt[i] != 0 && retryAt[i] <= now {
-					interval := max(task.Interval, tick)
-					// Runs that were missed, as while the machine slept, are not made up.
-					due[i], retryAt[i] = now.Truncate(interval)+interval, 0
-					calls.Go(func() {
-						if task.Run() && task.Interval > Retry {
-							select {
-							case retries <- i:
-							case <-ctx.Done():
-							}
-						}
-					})
-				}
-				if wake = min(wake, due[i]); retryAt[i] != 0 {
-					wake = min(wake, retryAt[i])
-				}
-			}
-		}
-		timer.Reset((wake + tick - 1).Truncate(tick) - time.Since(start))
+// group is the tasks that have one interval. A tick costs nothing for the tasks that are not due.
+type group struct {
+	tasks []*Task
+	live  int
+	timer *time.Timer
+}
+
+// Task is work that repeats. Each call has a goroutine of its own, so no task delays another.
+type Task struct {
+	schedule *Schedule
+	interval time.Duration
+	run      func() (retry bool)
+	calls    sync.WaitGroup
+
+	// The schedule's mutex guards these.
+	stopped bool
+	retry   *time.Timer
+}
+
+// Start calls run at once and then at an interval. Run reports whether to try again early, as when its server was down.
+func (s *Schedule) Start(interval time.Duration, run func() (retry bool)) *Task {
+	t := &Task{schedule: s, interval: max(interval, tick), run: run}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.groups == nil {
+		s.start, s.groups = time.Now(), map[time.Duration]*group{}
+	}
+	g := s.groups[t.interval]
+	if g == nil {
+		g = &group{}
+		g.timer, s.groups[t.interval] = time.AfterFunc(s.untilDue(t.interval), func() { s.fire(g, t.interval) }), g
+	}
+	g.tasks, g.live = append(g.tasks, t), g.live+1
+	t.call()
+	return t
+}
+
+// untilDue makes up no run that was missed, as while the machine slept.
+func (s *Schedule) untilDue(interval time.Duration) time.Duration {
+	now := time.Since(s.start)
+	due := now.Truncate(tick).Truncate(interval) + interval
+	return (due + tick - 1).Truncate(tick) - now
+}
+
+func (s *Schedule) fire(g *group, interval time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if g.live == 0 {
+		return
+	}
+	g.timer.Reset(s.untilDue(interval))
+	for _, t := range g.tasks {
+		t.call()
 	}
 }
+
+// call needs the schedule's mutex.
+func (t *Task) call() {
+	if t.stopped {
+		return
+	}
+	t.cancelRetry()
+	run := t.run
+	t.calls.Go(func() {
+		if run() && t.interval > Retry {
+			t.planRetry()
+		}
+	})
+}
+
+func (t *Task) planRetry() {
+	s := t.schedule
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.cancelRetry(); t.stopped {
+		return
+	}
+	var retry *time.Timer
+	retry = time.AfterFunc(Retry-time.Since(s.start)%time.Second, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if t.retry == retry { // and not replaced by a run that fell due
+			t.call()
+		}
+	})
+	t.retry = retry
+}
+
+func (t *Task) cancelRetry() {
+	if t.retry != nil {
+		t.retry.Stop()
+		t.retry = nil
+	}
+}
+
+// Stop has no further call start. Call it once.
+func (t *Task) Stop() {
+	s := t.schedule
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.stopped = true
+	t.cancelRetry()
+	g := s.groups[t.interval]
+	switch g.live--; {
+	case g.live == 0:
+		g.timer.Stop()
+		delete(s.groups, t.interval)
+	case g.live < len(g.tasks)/2:
+		g.tasks = slices.DeleteFunc(g.tasks, func(t *Task) bool { return t.stopped })
+	}
+	t.run = nil // the group may list the task for a while yet
+}
+
+// Wait returns when the calls of a stopped task have.
+func (t *Task) Wait() { t.calls.Wait() }

@@ -1,7 +1,7 @@
 package scheduler_test
 
 import (
-	"context"
+	"cmp"
 	"slices"
 	"sync"
 	"testing"
@@ -14,6 +14,7 @@ import (
 // task takes a while, and asks for a retry in its first runs.
 type task struct {
 	interval, takes time.Duration
+	from, until     time.Duration // when it is started and stopped, if not with the rest
 	retries         int
 	want            []float64 // the seconds at which it starts
 }
@@ -35,25 +36,35 @@ func TestStartTimes(t *testing.T) {
 			{interval: time.Hour, takes: 10500 * time.Millisecond, retries: 1, want: []float64{0, 40}}}},
 		"no retry where the next run is sooner": {41 * s, []task{{interval: 20 * s, retries: 9, want: []float64{0, 20, 40}}}},
 		"a run that is due replaces a retry":    {81 * s, []task{{interval: 40 * s, retries: 2, want: []float64{0, 30, 40, 80}}}},
-		"no tasks":                              {2 * time.Hour, nil},
+		"a latecomer joins the tick and moves no other": {9 * s, []task{
+			{interval: 2 * s, want: []float64{0, 2, 4, 6, 8}}, {interval: 2 * s, from: 3 * s, until: 7 * s, want: []float64{3, 4, 6}}}},
+		"an interval that comes back": {9 * s, []task{
+			{interval: 2 * s, until: 3 * s, want: []float64{0, 2}}, {interval: 2 * s, from: 5 * s, want: []float64{5, 6, 8}}}},
+		"no retry once stopped": {99 * s, []task{{interval: time.Hour, takes: 2 * s, until: s, retries: 1, want: []float64{0}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var mu sync.Mutex
 				start, got := time.Now(), make([][]float64, len(c.tasks))
-				var tasks []scheduler.Task
+				var schedule scheduler.Schedule
+				var lives sync.WaitGroup
 				for i, task := range c.tasks {
-					tasks = append(tasks, scheduler.Task{Interval: task.interval, Run: func() bool {
-						defer time.Sleep(task.takes)
-						mu.Lock()
-						defer mu.Unlock()
-						got[i] = append(got[i], time.Since(start).Seconds())
-						return len(got[i]) <= task.retries
-					}})
+					lives.Go(func() {
+						time.Sleep(task.from)
+						started := schedule.Start(task.interval, func() bool {
+							defer time.Sleep(task.takes)
+							mu.Lock()
+							defer mu.Unlock()
+							got[i] = append(got[i], time.Since(start).Seconds())
+							return len(got[i]) <= task.retries
+						})
+						time.Sleep(cmp.Or(task.until, c.until) - task.from - time.Millisecond)
+						started.Stop()
+						started.Wait()
+					})
 				}
-				ctx, cancel := context.WithTimeout(t.Context(), c.until-time.Millisecond)
-				defer cancel()
-				scheduler.Run(ctx, tasks)
+				lives.Wait()
+				time.Sleep(time.Hour)
 				for i, task := range c.tasks {
 					if !slices.Equal(got[i], task.want) {
 						t.Errorf("task %d started at %v, want %v", i, got[i], task.want)
@@ -64,27 +75,13 @@ func TestStartTimes(t *testing.T) {
 	}
 }
 
-func TestRunWaitsForTheCallsUnderWay(t *testing.T) {
+func TestWaitOutlastsTheCallsUnderWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
 		start := time.Now()
-		scheduler.Run(ctx, []scheduler.Task{{Interval: time.Hour, Run: func() bool {
-			cancel()
-			time.Sleep(time.Minute)
-			return true // and no one is left to take the retry
-		}}})
-		if took := time.Since(start); took != time.Minute {
-			t.Errorf("Run returned after %s", took)
-		}
-	})
-}
-
-func TestNothingStartsOnceStopped(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
-		for range 20 { // select would choose at random
-			scheduler.Run(ctx, []scheduler.Task{{Interval: time.Second, Run: func() bool { t.Error("it ran"); return false }}})
+		task := new(scheduler.Schedule).Start(time.Hour, func() bool { time.Sleep(time.Minute); return false })
+		task.Stop()
+		if task.Wait(); time.Since(start) != time.Minute {
+			t.Errorf("Wait returned after %s", time.Since(start))
 		}
 	})
 }

@@ -87,7 +87,7 @@ func tryServer(ctx context.Context, server string, sources []*supervisor.Source)
 		if reached = true; version == "" && survey.Version != "" {
 			version = strings.TrimSpace(survey.Version+" "+survey.Edition) + "; "
 		}
-		for _, collector := range source.Collectors {
+		for _, collector := range source.Collectors() {
 			if err := survey.Plans[collector].GetError().Err(); err != nil {
 				problem(collector, err)
 			} else {

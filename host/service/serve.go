@@ -4,20 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/tidemark/tidemark/host/catalog"
 	"github.com/tidemark/tidemark/host/config"
-	"github.com/tidemark/tidemark/host/runner"
-	"github.com/tidemark/tidemark/host/scheduler"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgurl"
 )
-
-// grace is how long runs under way have to commit when the schedule stops.
-const grace = 3 * time.Second
 
 // chores run beside the schedule for as long as the host serves.
 var chores = []func(*Host, context.Context){(*Host).keepPurging}
@@ -31,14 +24,28 @@ func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error 
 	h.mu.Lock()
 	h.serving = true
 	h.mu.Unlock()
-	started(c)
+	h.reportBroken(c)
+	roster := newRoster(r, c.Jobs)
 	var beside sync.WaitGroup
+	if fleet := h.store.Fleet(); fleet == nil {
+		roster.hold(func(string) bool { return true }, grace)
+	} else {
+		m := &member{Host: h, fleet: fleet, roster: roster, id: newHostID()}
+		h.shared.Store(true)
+		h.holding.Store(&holding{})
+		m.round(ctx)
+		beside.Go(func() {
+			m.keep(ctx)
+			roster.stop()
+			m.leave()
+		})
+	}
 	defer beside.Wait()
+	defer roster.stop()
+	started(c)
 	for _, chore := range chores {
 		beside.Go(func() { chore(h, ctx) })
 	}
-	stop := h.schedule(c, r)
-	defer func() { stop() }()
 	for {
 		var reply chan error
 		select {
@@ -47,10 +54,7 @@ func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error 
 		case <-h.changed:
 		case reply = <-h.reloads:
 		}
-		err := h.reload(ctx, r, func(swap func() *catalog.Catalog) {
-			stop()
-			stop = h.schedule(swap(), r)
-		})
+		err := h.reload(ctx, roster)
 		if err != nil {
 			h.Log.Error("reload refused, so the last good config stays in force", "error", err)
 		} else {
@@ -86,35 +90,65 @@ func (h *Host) Reload(ctx context.Context, _ struct{}) (Reloaded, error) {
 	return Reloaded{Servers: len(c.Config.Servers), Jobs: len(c.Jobs), Broken: c.Broken}, nil
 }
 
-// reload stops the schedule only once the new set has passed every check. Paused calls swap while nothing runs.
-func (h *Host) reload(ctx context.Context, r *runner.Runner, paused func(swap func() *catalog.Catalog)) error {
+// reload touches nothing until the new set has passed every check, and then only what differs.
+func (h *Host) reload(ctx context.Context, roster *roster) error {
+	old := h.catalog // only this goroutine replaces it
 	next, err := h.loadAgain(ctx)
 	if err != nil {
 		return err
 	}
-	unused := next
-	defer func() { unused.Close() }()
-	if err := needsRestart(h.Config(), next.Config); err != nil {
+	if err := h.admit(ctx, old, next); err != nil {
+		next.Close()
 		return err
 	}
-	if err := h.catalog.WouldLose(next).Err(); err != nil { // only this goroutine replaces the catalog
+	defer h.work.Unlock()
+	roster.offer(old.Unchanged(next))
+	if err := prepare(ctx, h.store, roster.runner, next); err != nil {
+		roster.offer(old.Jobs)
+		next.Close()
+		return err
+	}
+	closeRest := next.Succeed(ctx, old)
+	defer closeRest()
+	h.mu.Lock()
+	h.catalog = next
+	h.mu.Unlock()
+	h.setConfig(next.Config)
+	h.reportBroken(next)
+	roster.offer(next.Jobs)
+	signal(h.reloaded)
+	return nil
+}
+
+// admit checks a new set against the running one and the store. If it passes, the caller holds h.work.
+func (h *Host) admit(ctx context.Context, old, next *catalog.Catalog) error {
+	if err := errors.Join(needsRestart(old.Config, next.Config), old.WouldLose(next).Err()); err != nil {
 		return err
 	}
 	if err := h.store.Verify(ctx, next.Collectors); err != nil {
 		return err
 	}
-	h.work.Lock()
-	defer h.work.Unlock()
-	paused(func() *catalog.Catalog {
-		err = prepare(ctx, h.store, r, next)
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if err == nil {
-			unused, h.catalog, h.config = h.catalog, next, next.Config
+	locked := make(chan struct{})
+	go func() { // a stop must not wait for a long import
+		h.work.Lock()
+		select {
+		case locked <- struct{}{}:
+		case <-ctx.Done():
+			h.work.Unlock()
 		}
-		return h.catalog
-	})
-	return err
+	}()
+	select {
+	case <-locked:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (h *Host) reportBroken(c *catalog.Catalog) {
+	for _, fault := range c.Broken {
+		h.Log.Error("collecting without a plugin", "error", fault)
+	}
 }
 
 func needsRestart(old, next *config.Config) error {
@@ -125,34 +159,6 @@ func needsRestart(old, next *config.Config) error {
 		}
 	}
 	return faults.Err()
-}
-
-// schedule runs a catalog's jobs until stop is called.
-func (h *Host) schedule(c *catalog.Catalog, r *runner.Runner) (stop func()) {
-	for _, fault := range c.Broken {
-		h.Log.Error("collecting without a plugin", "error", fault)
-	}
-	runs, cancelRuns := context.WithCancelCause(context.Background())
-	ticks, stopTicks := context.WithCancel(context.Background())
-	var tasks []scheduler.Task
-	for _, job := range c.Jobs {
-		tasks = append(tasks, scheduler.Task{Interval: job.Interval, Run: func() bool {
-			return slices.ContainsFunc(r.Run(runs, job), func(result runner.Result) bool {
-				return result.Database == "" && result.RowsRead == 0 && (result.Status == schemas.Unreachable || result.Status == schemas.Internal)
-			})
-		}})
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		scheduler.Run(ticks, tasks)
-	}()
-	return func() {
-		stopTicks()
-		defer cancelRuns(nil)
-		defer time.AfterFunc(grace, func() { cancelRuns(errors.New("the host is stopping")) }).Stop()
-		<-done
-	}
 }
 
 // StoreName says where a config's store is, without any password.

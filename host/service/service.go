@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -45,9 +46,11 @@ type Options struct {
 	Bundle client.Command
 	// OpenDuckDB takes a file, or "" for a store in memory.
 	OpenDuckDB   func(ctx context.Context, path string) (storage.Store, error)
-	OpenPostgres func(ctx context.Context, url, password string) (storage.Store, error)
+	OpenPostgres func(ctx context.Context, url string, password func() (string, error)) (storage.Store, error)
 	LogOutput    io.Writer
 	LogLevel     hclog.Level
+	// LogJSON writes each line of the log as a JSON object.
+	LogJSON bool
 	// IgnorePin is for writing a new census pin.
 	IgnorePin bool
 	// Runner may set the clock and the size of the buffer.
@@ -56,18 +59,22 @@ type Options struct {
 
 // Host opens its parts as commands need them. It is safe for concurrent use.
 type Host struct {
-	Log     hclog.Logger
-	options Options
-	changed chan struct{} // a plugin's file has changed
-	reloads chan chan error
-	queries chan struct{} // a slot for each query under way
+	Log      hclog.Logger
+	options  Options
+	changed  chan struct{} // a plugin's file has changed
+	reloads  chan chan error
+	reloaded chan struct{} // the servers may have changed
+	queries  chan struct{} // a slot for each query under way
 
 	// Commands that write hold this for reading, and a reload for writing: it alters their tables.
 	work sync.RWMutex
 
+	config  atomic.Pointer[config.Config]
+	faults  schemas.Faults // of the first config
+	holding atomic.Pointer[holding]
+	shared  atomic.Bool // leases decide what it holds
+
 	mu      sync.Mutex
-	config  *config.Config
-	faults  schemas.Faults // of config
 	catalog *catalog.Catalog
 	store   storage.Store
 	runner  *runner.Runner
@@ -80,8 +87,9 @@ func New(options Options) (*Host, error) {
 	if cfg == nil {
 		return nil, faults.Err()
 	}
-	h := &Host{options: options, config: cfg, faults: faults, changed: make(chan struct{}, 1), reloads: make(chan chan error), queries: make(chan struct{}, maxQueries)}
-	h.Log = hclog.New(&hclog.LoggerOptions{Level: options.LogLevel, Output: options.LogOutput})
+	h := &Host{options: options, faults: faults, changed: make(chan struct{}, 1), reloads: make(chan chan error), reloaded: make(chan struct{}, 1), queries: make(chan struct{}, maxQueries)}
+	h.setConfig(cfg)
+	h.Log = hclog.New(&hclog.LoggerOptions{Level: options.LogLevel, JSONFormat: options.LogJSON, Output: options.LogOutput})
 	if h.options.Runner.Log = h.Log; options.Runner.Now == nil {
 		h.options.Runner.Now = time.Now
 	}
@@ -89,10 +97,20 @@ func New(options Options) (*Host, error) {
 }
 
 // Config is the config in force.
-func (h *Host) Config() *config.Config {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.config
+func (h *Host) Config() *config.Config { return h.config.Load() }
+
+func (h *Host) setConfig(cfg *config.Config) {
+	if h.config.Store(cfg); !h.shared.Load() {
+		h.holding.Store(&holding{servers: setOf(cfg.ServerNames())})
+	}
+}
+
+// signal wakes whoever waits on a channel of one place, now or next.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
 }
 
 // Close ends the plugins and closes the store. Every call must have returned.
@@ -116,20 +134,14 @@ func (h *Host) Catalog(ctx context.Context) (c *catalog.Catalog, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.catalog == nil {
-		h.catalog, err = h.load(ctx, h.config, h.faults)
+		h.catalog, err = h.load(ctx, h.Config(), h.faults)
 	}
 	return h.catalog, err
 }
 
 func (h *Host) load(ctx context.Context, cfg *config.Config, faults schemas.Faults) (*catalog.Catalog, error) {
-	changed := func() {
-		select {
-		case h.changed <- struct{}{}:
-		default:
-		}
-	}
-	o := h.options
-	return catalog.Load(ctx, cfg, faults, catalog.Options{Bundle: o.Bundle, LogOutput: o.LogOutput, LogLevel: o.LogLevel, Changed: changed, IgnorePin: o.IgnorePin})
+	o, changed := h.options, func() { signal(h.changed) }
+	return catalog.Load(ctx, cfg, faults, catalog.Options{Bundle: o.Bundle, LogOutput: o.LogOutput, LogLevel: o.LogLevel, LogJSON: o.LogJSON, Changed: changed, IgnorePin: o.IgnorePin})
 }
 
 // loadAgain loads the config and the collectors as they are on disk now.
@@ -163,15 +175,11 @@ func (h *Host) open(ctx context.Context, create bool) (storage.Store, error) {
 		return nil, err
 	}
 	var err error
-	if file := DuckDBFile(h.config); file != "" {
+	if file := DuckDBFile(h.Config()); file != "" {
 		h.store, err = h.openDuckDB(ctx, file, create)
 		return h.store, err
 	}
-	password, err := h.config.StorePassword()
-	if err != nil {
-		return nil, fmt.Errorf("store: %w", err)
-	}
-	h.store, err = h.options.OpenPostgres(ctx, h.config.Store, password)
+	h.store, err = h.options.OpenPostgres(ctx, h.Config().Store, func() (string, error) { return h.Config().StorePassword() })
 	return h.store, err
 }
 
@@ -179,7 +187,7 @@ func (h *Host) openDuckDB(ctx context.Context, file string, create bool) (storag
 	if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) && !create {
 		return nil, fmt.Errorf("%s: %w", file, storage.ErrEmpty)
 	}
-	if err := MakeDataDir(h.config); err != nil {
+	if err := MakeDataDir(h.Config()); err != nil {
 		return nil, err
 	}
 	for start := time.Now(); ; time.Sleep(storage.LockRetry) {
@@ -225,7 +233,8 @@ func (h *Host) ready(ctx context.Context) (*catalog.Catalog, *runner.Runner, err
 }
 
 func prepare(ctx context.Context, store storage.Store, r *runner.Runner, c *catalog.Catalog) error {
-	if err := store.Prepare(ctx, c.Running(), c.Config.ServerNames(), views.All()...); err != nil {
+	err := unblocking(ctx, store, leaseOf(c.Config), func() error { return store.Prepare(ctx, c.Running(), c.Config.ServerNames(), views.All()...) })
+	if err != nil {
 		return err
 	}
 	return r.Refresh(ctx)

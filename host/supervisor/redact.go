@@ -18,10 +18,13 @@ import (
 
 // Redactor takes passwords out of what plugins say, whoever wrote the plugin. The zero value is ready.
 type Redactor struct {
-	mu       sync.Mutex
-	secrets  map[string]bool
-	replacer *strings.Replacer
+	mu sync.RWMutex
+	// secrets are listed by their first bytes, longest first. Unlike a strings.Replacer, this can grow by one.
+	secrets map[string][]string
 }
+
+// shortestSecret is masked: a letter or two would garble every message and hide nothing.
+const shortestSecret = 3
 
 var secretName = regexp.MustCompile(`(?i)(password|passwd|pwd|secret|token|(api|access|private)_?key)$`)
 
@@ -69,19 +72,20 @@ func (r *Redactor) addSetting(name, value string) {
 }
 
 func (r *Redactor) learn(secrets ...string) {
-	const shortest = 3 // masking a letter or two would garble every message and hide nothing
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.secrets == nil {
-		r.secrets = map[string]bool{}
+		r.secrets = map[string][]string{}
 	}
+	longestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) }
 	for _, secret := range secrets {
-		if len(secret) < shortest {
+		if len(secret) < shortestSecret {
 			continue
 		}
 		for _, spelling := range client.Spellings(secret) {
-			if !r.secrets[spelling] {
-				r.secrets[spelling], r.replacer = true, nil
+			start := spelling[:shortestSecret]
+			if i, known := slices.BinarySearchFunc(r.secrets[start], spelling, longestFirst); !known {
+				r.secrets[start] = slices.Insert(r.secrets[start], i, spelling)
 			}
 		}
 	}
@@ -89,16 +93,24 @@ func (r *Redactor) learn(secrets ...string) {
 
 // Text masks every known password.
 func (r *Redactor) Text(text string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.replacer == nil {
-		var pairs []string
-		for _, secret := range slices.SortedFunc(maps.Keys(r.secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-			pairs = append(pairs, secret, "*****")
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	var masked strings.Builder
+	copied := 0
+	for at := 0; at+shortestSecret <= len(text); at++ {
+		for _, secret := range r.secrets[text[at:at+shortestSecret]] {
+			if strings.HasPrefix(text[at:], secret) {
+				masked.WriteString(text[copied:at] + "*****")
+				copied = at + len(secret)
+				at = copied - 1
+				break
+			}
 		}
-		r.replacer = strings.NewReplacer(pairs...)
 	}
-	return r.replacer.Replace(text)
+	if copied == 0 {
+		return text
+	}
+	return masked.String() + text[copied:]
 }
 
 // Error masks an error's text and keeps its class, and what [errors.Is] finds in it.

@@ -30,6 +30,9 @@ func NewSlots(n int) *Slots {
 	return &Slots{all: make(chan struct{}, n), fanOut: make(chan struct{}, max(n/2, 1)), byPlugin: map[string]*share{}}
 }
 
+// Count is the number that the slots were made with.
+func (s *Slots) Count() int { return cap(s.all) }
+
 // take waits for a slot. Calls are served in their order.
 func (s *Slots) take(ctx context.Context, plugin string, fansOut bool) (release func(), err error) {
 	s.mu.Lock()

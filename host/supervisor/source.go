@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -17,30 +20,76 @@ import (
 const (
 	// ProbeTimeout is longer than the drivers' connect timeout, so that their error is the one shown.
 	ProbeTimeout = 15 * time.Second
-	// An answer to a probe stands this long, unless it lists databases or a fault that may have been mended.
-	probeLife, shortProbeLife = 5 * time.Minute, 500 * time.Millisecond
+	// An answer to a probe stands for probeLife. One that lists databases, or a fault that may have been
+	// mended, stands for half the collector's interval, but no less than shortestProbeLife.
+	probeLife, shortestProbeLife = 5 * time.Minute, 2500 * time.Millisecond
+	releaseTimeout               = time.Second
 )
+
+// Settings is what the config says of one server to one plugin.
+type Settings struct {
+	// Server has all but the secret, which Password reads when a process needs it, and after a login is refused.
+	Server   *protocol.ConfigureRequest
+	Password func() (string, error)
+	// Intervals has the plugin's collectors on the server.
+	Intervals map[string]time.Duration
+}
 
 // Source is one server as one plugin sees it. It backs off while the server is down.
 type Source struct {
 	Plugin *Plugin
 	Slots  *Slots
-	// Server has all but the secret, which Password reads each time a process needs it.
-	Server     *protocol.ConfigureRequest
-	Password   func() (string, error)
-	Collectors []string
 
-	configureMu sync.Mutex
+	handle   string
+	settings atomic.Pointer[Settings]
+	doubted  atomic.Bool // the settings or the password may differ from what was sent
+
+	configuring gate
 	configured  *client.Plugin
+	sent        *protocol.ConfigureRequest
 
-	probeMu  sync.Mutex // makes runs that start together share one probe
-	mu       sync.Mutex
-	probed   *protocol.ProbeResponse
-	probedAt time.Time
+	probing   gate // makes runs that start together share one probe
+	mu        sync.Mutex
+	probed    *protocol.ProbeResponse
+	probedAt  time.Time
+	probedFor *Settings
 	// Only a probe can say that the server is down. A run speaks for its own collector.
 	down      backOff
 	unreached map[string]backOff
 }
+
+// NewSource pairs a plugin with a server. The plugin hears of it at its first run.
+func NewSource(plugin *Plugin, slots *Slots, settings *Settings) *Source {
+	s := &Source{Plugin: plugin, Slots: slots, handle: settings.Server.Handle, configuring: make(gate, 1), probing: make(gate, 1)}
+	s.settings.Store(settings)
+	return s
+}
+
+// Settings are those in force.
+func (s *Source) Settings() *Settings { return s.settings.Load() }
+
+// Update puts settings in force for the runs to come. The plugin is told only if its part of them differs.
+func (s *Source) Update(settings *Settings) {
+	s.settings.Store(settings)
+	s.doubted.Store(true)
+}
+
+// Collectors lists the plugin's collectors on the server.
+func (s *Source) Collectors() []string { return slices.Sorted(maps.Keys(s.Settings().Intervals)) }
+
+// gate is a mutex that a cancelled run need not wait for.
+type gate chan struct{}
+
+func (g gate) enter(ctx context.Context) error {
+	select {
+	case g <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (g gate) leave() { <-g }
 
 // turn waits for a slot, and for a running plugin that knows the server.
 func (s *Source) turn(ctx context.Context, fansOut bool) (process *client.Plugin, release func(), err error) {
@@ -58,13 +107,21 @@ func (s *Source) turn(ctx context.Context, fansOut bool) (process *client.Plugin
 }
 
 func (s *Source) configure(ctx context.Context, process *client.Plugin) (err error) {
-	s.configureMu.Lock()
-	defer s.configureMu.Unlock()
-	if s.configured == process {
+	if err := s.configuring.enter(ctx); err != nil {
+		return err
+	}
+	defer s.configuring.leave()
+	if !s.doubted.Swap(false) && s.configured == process {
 		return nil
 	}
-	request := proto.CloneOf(s.Server)
-	if request.Secret, err = s.Password(); err != nil {
+	defer func() {
+		if err != nil {
+			s.doubted.Store(true)
+		}
+	}()
+	settings := s.Settings()
+	request := proto.CloneOf(settings.Server)
+	if request.Secret, err = settings.Password(); err != nil || s.configured == process && sameServer(s.sent, request) {
 		return err
 	}
 	s.Plugin.redactor.addServer(request)
@@ -73,15 +130,51 @@ func (s *Source) configure(ctx context.Context, process *client.Plugin) (err err
 	if err := process.Configure(ctx, request); err != nil {
 		return s.failed(process, err)
 	}
-	s.configured = process
+	s.configured, s.sent = process, request
 	return nil
+}
+
+// sameServer overlooks collectors without options, since a plugin may reconnect when it is configured again.
+func sameServer(a, b *protocol.ConfigureRequest) bool {
+	a, b = proto.CloneOf(a), proto.CloneOf(b)
+	for _, request := range []*protocol.ConfigureRequest{a, b} {
+		maps.DeleteFunc(request.CollectorOptionsJson, func(_, options string) bool { return options == "" })
+	}
+	return proto.Equal(a, b)
+}
+
+// Release has the plugin close the server's connections, and forgets how the server did. A later run starts afresh.
+func (s *Source) Release() {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTimeout)
+	defer cancel()
+	if s.configuring.enter(ctx) != nil {
+		return
+	}
+	defer s.configuring.leave()
+	if s.configured != nil {
+		_, _ = s.configured.RPC.Release(ctx, &protocol.ReleaseRequest{Handle: s.handle}) // the call is optional
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.configured, s.sent, s.probed, s.probedAt, s.down, s.unreached = nil, nil, nil, time.Time{}, backOff{}, nil
+}
+
+// Up reports whether the server answered its last probe.
+func (s *Source) Up() (up, known bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.down.err == nil, !s.probedAt.IsZero()
 }
 
 var errNoAnswer = schemas.Errorf(schemas.Unreachable, "%w within %s; check that the server is up and can be reached", client.ErrSilent, ProbeTimeout)
 
 func (s *Source) failed(process *client.Plugin, err error) error {
-	if errors.Is(err, client.ErrSilent) || errors.Is(err, client.ErrLost) {
+	switch {
+	case err == nil:
+	case errors.Is(err, client.ErrSilent) || errors.Is(err, client.ErrLost):
 		s.Plugin.suspect(process)
+	case schemas.ClassOf(err) == schemas.Permission && schemas.IsFailure(err):
+		s.doubted.Store(true) // the password may have been changed
 	}
 	return s.Plugin.redactor.Error(err)
 }
@@ -99,7 +192,7 @@ func (s *Source) Probe(ctx context.Context, thorough bool) (*protocol.ProbeRespo
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errNoAnswer)
 	defer cancel()
-	response, err := process.Probe(ctx, &protocol.ProbeRequest{Handle: s.Server.Handle, Collectors: s.Collectors, Thorough: thorough})
+	response, err := process.Probe(ctx, &protocol.ProbeRequest{Handle: s.handle, Collectors: s.Collectors(), Thorough: thorough})
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = errNoAnswer
 	}
@@ -121,14 +214,17 @@ func (s *Source) Survey(ctx context.Context, collector string, notBefore time.Ti
 	if response, err := s.recent(collector, notBefore); response != nil || err != nil {
 		return response, err
 	}
-	s.probeMu.Lock()
-	defer s.probeMu.Unlock()
+	if err := s.probing.enter(ctx); err != nil {
+		return nil, err
+	}
+	defer s.probing.leave()
 	if response, err := s.recent(collector, notBefore); response != nil || err != nil {
 		return response, err
 	}
+	settings := s.Settings()
 	response, err := s.Probe(ctx, false)
 	if ctx.Err() == nil {
-		s.noteProbe(response, err)
+		s.noteProbe(settings, response, err)
 	}
 	return response, err
 }
@@ -139,17 +235,17 @@ func (s *Source) recent(collector string, notBefore time.Time) (*protocol.ProbeR
 	if err := cmp.Or(s.down.holding(notBefore), s.unreached[collector].holding(notBefore)); err != nil {
 		return nil, err
 	}
-	life := probeLife
-	if plan := s.probed.GetPlans()[collector]; plan.GetFansOut() || schemas.IsFailure(plan.GetError().Err()) {
-		life = shortProbeLife
+	life, settings := probeLife, s.Settings()
+	if plan := s.probed.GetPlans()[collector]; plan.GetFansOut() || plan.GetError() != nil && plan.Error.Class != string(schemas.NotApplicable) {
+		life = min(max(settings.Intervals[collector]/2, shortestProbeLife), probeLife)
 	}
-	if s.probedAt.Before(notBefore) || time.Since(s.probedAt) >= life {
+	if s.probedFor != settings || s.probedAt.Before(notBefore) || time.Since(s.probedAt) >= life {
 		return nil, nil
 	}
 	return s.probed, nil
 }
 
-func (s *Source) noteProbe(response *protocol.ProbeResponse, err error) {
+func (s *Source) noteProbe(settings *Settings, response *protocol.ProbeResponse, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch schemas.ClassOf(err) {
@@ -160,7 +256,7 @@ func (s *Source) noteProbe(response *protocol.ProbeResponse, err error) {
 	default:
 		s.down = s.down.after(err)
 	}
-	s.probed, s.probedAt = response, time.Now()
+	s.probed, s.probedAt, s.probedFor = response, time.Now(), settings
 }
 
 func (s *Source) noteRun(collector string, err error) {
@@ -186,7 +282,7 @@ func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, 
 	if begin, ok := ctx.Value(turnKey{}).(func()); ok {
 		begin()
 	}
-	request.Handle = s.Server.Handle
+	request.Handle = s.handle
 	trailer, err := process.Collect(ctx, request, onBatch)
 	if err = s.failed(process, err); request.Database == "" {
 		s.noteRun(request.Collector, err)

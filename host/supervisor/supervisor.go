@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +15,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tidemark/tidemark/schemas/protocol"
 	"github.com/tidemark/tidemark/sdk/client"
 )
 
@@ -31,7 +35,7 @@ type Plugin struct {
 	Loaded  *client.Plugin
 	LoadErr error
 
-	command  client.Command
+	file     fs.FileInfo // the program, as it was when it was started
 	log      hclog.Logger
 	redactor *Redactor
 	changed  func()
@@ -40,6 +44,8 @@ type Plugin struct {
 	pinging  atomic.Bool
 
 	mu      sync.Mutex
+	command client.Command
+	offer   *protocol.DescribeResponse // what has been checked, and so what a restart must offer
 	current *client.Plugin
 	down    error
 	retryAt time.Time
@@ -51,7 +57,10 @@ func Start(ctx context.Context, command client.Command, redactor *Redactor, chan
 	redactor.addEnv(command.Env)
 	command.Mask = redactor.Text
 	p := &Plugin{Name: command.Name, command: command, log: command.Log, redactor: redactor, changed: changed, done: make(chan struct{}), retried: make(chan struct{})}
-	p.Loaded, p.LoadErr = client.Start(ctx, command)
+	p.file, _ = os.Stat(command.Path) // starting it says what is wrong
+	if p.Loaded, p.LoadErr = client.Start(ctx, command); p.Loaded != nil {
+		p.offer = p.Loaded.Description
+	}
 	p.LoadErr = redactor.Error(p.LoadErr)
 	p.current, p.down = p.Loaded, p.LoadErr
 	ctx, p.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -97,8 +106,11 @@ func (p *Plugin) supervise(ctx context.Context) {
 }
 
 func (p *Plugin) restart(ctx context.Context) (*client.Plugin, error) {
-	process, err := client.Start(ctx, p.command)
-	if err == nil && (p.Loaded == nil || !proto.Equal(process.Description, p.Loaded.Description)) {
+	p.mu.Lock()
+	command, offer := p.command, p.offer
+	p.mu.Unlock()
+	process, err := client.Start(ctx, command)
+	if err == nil && (offer == nil || !proto.Equal(process.Description, offer)) {
 		process.Close() // its declarations have not been checked
 		process, err = nil, errors.New("its file has changed, and has not been loaded yet; run `tidemark reload`")
 		p.changed()
@@ -109,6 +121,34 @@ func (p *Plugin) restart(ctx context.Context) (*client.Plugin, error) {
 	close(p.retried)
 	p.retried = make(chan struct{})
 	return process, err
+}
+
+// StandIn has a running plugin take the place of next, if that is the same program, and reports whether it has.
+// Its process, with its connections and runs, goes on. It is handed next's collector files.
+func (p *Plugin) StandIn(ctx context.Context, next *Plugin) bool {
+	next.mu.Lock()
+	command, offer := next.command, next.offer
+	next.mu.Unlock()
+	p.mu.Lock()
+	process := p.current
+	sameFiles := slices.EqualFunc(p.command.Files, command.Files, func(a, b *protocol.File) bool { return proto.Equal(a, b) })
+	// A script may be as it was while the program that it starts is not.
+	fits := process != nil && offer != nil && sameFile(p.file, next.file) && slices.Equal(p.command.Env, command.Env) && (!sameFiles || proto.Equal(p.offer, offer))
+	if fits {
+		p.command.Files, p.offer = command.Files, offer
+	}
+	p.mu.Unlock()
+	if !fits || sameFiles {
+		return fits
+	}
+	ctx, cancel := context.WithTimeout(ctx, client.StartTimeout)
+	defer cancel()
+	now, err := process.RPC.Describe(ctx, &protocol.DescribeRequest{Files: command.Files})
+	return err == nil && proto.Equal(now, offer)
+}
+
+func sameFile(a, b fs.FileInfo) bool {
+	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
 // Down says why a plugin that loaded is not running now, or is nil.

@@ -20,7 +20,7 @@ import (
 type session struct {
 	conn *pgxpool.Conn
 	pg   *pgconn.PgConn
-	host int32
+	host int32 // the process's id in tidemark_hosts, or 0
 }
 
 // classify tells a failure of the database from a fault in what was sent to it.
@@ -28,12 +28,19 @@ func (s *session) classify(err error) error {
 	if err == nil {
 		return nil
 	}
-	pgErr, answered := errors.AsType[*pgconn.PgError](err)
+	code := sqlState(err)
 	// Connection, resources (a full disk), shutdown, I/O, and a standby after a failover.
-	if s.pg.IsClosed() || answered && (slices.Contains([]string{"08", "53", "57", "58"}, pgErr.Code[:min(2, len(pgErr.Code))]) || pgErr.Code == "25006") {
+	if s.pg.IsClosed() || slices.Contains([]string{"08", "53", "57", "58"}, code[:min(2, len(code))]) || code == "25006" {
 		return fmt.Errorf("%w: %w", storage.ErrUnavailable, err)
 	}
 	return err
+}
+
+func sqlState(err error) string {
+	if pgErr, answered := errors.AsType[*pgconn.PgError](err); answered {
+		return pgErr.Code
+	}
+	return ""
 }
 
 func lockKey(lock storage.Lock) int64 {
@@ -49,13 +56,22 @@ func (s *session) Begin(ctx context.Context, locks []storage.Lock) (busy []stora
 	}
 	// Under read committed each later statement sees what the lock's last holder wrote.
 	// JIT takes longer to compile a look-up than the look-up takes.
-	results, err := s.pg.Exec(ctx, `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off;
-		SELECT n FROM unnest('{`+strings.Join(keys, ",")+`}'::int8[]) WITH ORDINALITY AS locks (key, n) WHERE NOT pg_try_advisory_xact_lock(key)`).ReadAll()
+	begin := "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; "
+	refused := "SELECT n FROM unnest('{" + strings.Join(keys, ",") + "}'::int8[]) WITH ORDINALITY AS locks (key, n) WHERE NOT pg_try_advisory_xact_lock(key)"
+	if s.host != 0 {
+		// The mark comes before the look, so an eviction is either seen here or finds the transaction and ends it.
+		begin += fmt.Sprintf("SELECT pg_advisory_xact_lock_shared(%s::int, %d); ", markClass, s.host)
+		refused += fmt.Sprintf(" UNION ALL SELECT 0 WHERE NOT EXISTS (SELECT FROM tidemark_hosts WHERE host_id = %d)", s.host)
+	}
+	results, err := s.pg.Exec(ctx, begin+refused).ReadAll()
 	if err != nil {
 		return nil, s.classify(err)
 	}
 	for _, row := range results[len(results)-1].Rows {
 		n, _ := strconv.Atoi(string(row[0])) // an ordinal
+		if n == 0 {
+			return nil, storage.ErrEvicted
+		}
 		busy = append(busy, locks[n-1])
 	}
 	return busy, nil
@@ -97,7 +113,7 @@ func (s *session) Commit(ctx context.Context) error {
 
 func (s *session) Close() {
 	if !s.pg.IsClosed() && s.pg.TxStatus() != 'I' {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
 		_ = s.pg.Exec(ctx, "ROLLBACK").Close() // the pool discards a connection that is still in a transaction
 	}

@@ -77,7 +77,15 @@ func (p pair) pids(name string) (pids []int) {
 	return pids
 }
 
-func (p pair) badPID() int { pids := p.pids("bad"); return pids[len(pids)-1] }
+// badPID passes over the processes that a reload started only to look at.
+func (p pair) badPID() (pid int) {
+	hosttest.Eventually(p.t, "the bad plugin to run", func() bool {
+		alive := slices.DeleteFunc(p.pids("bad"), func(pid int) bool { return !hosttest.Alive(pid) })
+		pid = slices.Max(append(alive, 0))
+		return len(alive) == 1
+	})
+	return pid
+}
 
 func (p pair) awaitRuns(n int64, collector string) {
 	p.t.Helper()

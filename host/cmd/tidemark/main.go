@@ -33,6 +33,6 @@ func main() {
 	os.Exit(cli.Main(os.Args[1:], version, service.Options{
 		Bundle:       client.Command{Path: self, Args: []string{"builtin-plugin"}},
 		OpenDuckDB:   duckdb.Open,
-		OpenPostgres: postgres.Open,
+		OpenPostgres: postgres.Connect,
 	}))
 }
