@@ -70,7 +70,7 @@ alerts:
 		hosttest.Patiently(t, "a muted alert", func() bool { return strings.Contains(e.MustRun("alert", "list"), "firing, muted") })
 		end()
 		hosttest.Patiently(t, "its end", func() bool { return len(listed(t, e).Firing) == 0 })
-		if history := e.MustRun("alert", "history", "orders"); strings.Count(history, "(muted)") != 2 || strings.Count(history, " ops ") != 2 {
+		if history := e.MustRun("alert", "history", "orders"); strings.Count(history, "(muted)") != 2 || strings.Count(history, "  ops") != 2 {
 			t.Fatalf("want two events that were sent and two that were muted:\n%s", history)
 		}
 

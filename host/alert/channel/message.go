@@ -77,6 +77,9 @@ func FormatValue(value *float64, unit string) string {
 	if size := math.Abs(shown); size >= 0.01 && size < 1e15 {
 		shown = math.Round(shown*100) / 100
 	}
+	if shown == 1 && len(unit) > len("ms") {
+		unit = strings.TrimSuffix(unit, "s")
+	}
 	return strings.TrimSpace(strconv.FormatFloat(shown, 'g', 15, 64) + " " + unit)
 }
 
