@@ -33,9 +33,9 @@ func (b *binding) ask(ctx context.Context, store storage.Store, standIns string,
 	q.bind("since", schemas.TimestampTZ, since)
 	q.bind("_first", schemas.TimestampTZ, first)
 	if b.declaration == nil {
-		sql += q.collection(samples) + q.recent(storage.LogTable)
+		sql += q.collection(samples) + recent(&schemas.Declaration{Name: storage.LogTable})
 	} else {
-		sql += q.latest(b.declaration) + q.recent(b.declaration.TableName())
+		sql += q.latest(b.declaration) + recent(b.declaration)
 	}
 	sql += "SELECT * FROM (\n" + strings.TrimRight(b.Query, "; \t\r\n") + "\n) AS rule"
 	question := storage.Question{SQL: sql, Values: &q.values, MaxRows: mostRows + 1, Timeout: timeLimit}
@@ -114,10 +114,18 @@ func (q *question) runs(b *binding, samples []sample) string {
 	return q.table("runs", lists...)
 }
 
-// The join serves PostgreSQL's index on server and time, and the constant bound DuckDB's row groups.
-func (*question) recent(table string) string {
-	return "recent AS NOT MATERIALIZED (SELECT t.* FROM runs r JOIN " + storage.Quote(table) + ` t
-		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since)` + "\n"
+// recent is the rows collected in the window. The join serves PostgreSQL's index on server and time, and the constant bound DuckDB's row groups.
+func recent(d *schemas.Declaration) string {
+	return "recent AS NOT MATERIALIZED (SELECT t.* FROM runs r JOIN " + storage.Quote(d.TableName()) + ` t
+		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since` + notHistory(d) + ")\n"
+}
+
+// notHistory leaves out events that were old when collected, as on a first run. PostgreSQL finds events by that stamp too.
+func notHistory(d *schemas.Declaration) string {
+	if d.Kind != schemas.Events || d.TypeOf(d.Watermark.Column) != schemas.TimestampTZ {
+		return ""
+	}
+	return fmt.Sprintf(" AND (t.%s > @since - INTERVAL '%d seconds' OR t.%[1]s IS NULL)", storage.Quote(d.Watermark.Column), int64((d.Interval + time.Hour).Seconds()))
 }
 
 // latest is the rows of the last successful run. Each database has its own, so one that fails keeps its last rows.
@@ -125,12 +133,12 @@ func (q *question) latest(d *schemas.Declaration) string {
 	table := storage.Quote(d.TableName())
 	if d.PerDatabase == "" {
 		return "latest AS NOT MATERIALIZED (SELECT t.* FROM runs r JOIN " + table + ` t
-			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first),` + "\n"
+			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first` + notHistory(d) + "),\n"
 	}
 	return fmt.Sprintf(`latest AS NOT MATERIALIZED (SELECT t.* FROM runs r
 		JOIN checkpoints c ON c.server_id = r.server_id AND c.collector = %s AND (c.failing OR c.status = 'ok') AND c.last_run >= r.run_time - %s * INTERVAL '1 second'
-		JOIN %s t ON t.server_id = c.server_id AND t.collection_time = c.last_success AND c.database_name IN ('', t.%s)),`+"\n",
-		q.bind("_collector", schemas.Text, d.Name), q.bind("_round", schemas.Int64, int64(round(d.Interval).Seconds())), table, storage.Quote(d.PerDatabase))
+		JOIN %s t ON t.server_id = c.server_id AND t.collection_time = c.last_success AND c.database_name IN ('', t.%s)%s),`+"\n",
+		q.bind("_collector", schemas.Text, d.Name), q.bind("_round", schemas.Int64, int64(round(d.Interval).Seconds())), table, storage.Quote(d.PerDatabase), notHistory(d))
 }
 
 // collection is latest for a rule about collection itself: how each stream of the configured jobs last did.

@@ -197,6 +197,9 @@ func (c *alertCheck) override(name string, override Override) {
 			r.CheckSettings(groups[group], c.in(field))
 		}
 	}
+	if slices.ContainsFunc(c.faults, func(f schemas.Fault) bool { return f.File == r.File && r.File != "" }) {
+		return
+	}
 	for i, before := 0, len(c.faults); i < len(c.servers) && len(c.faults) == before; i++ {
 		server := &c.servers[i]
 		r.CheckOrder(c.Alerts.SettingsOf(r, server), func(_, format string, args ...any) {

@@ -129,7 +129,7 @@ func (c *alertCheck) address(a *Address, schemes []string, required bool, refuse
 // variable refuses a secret that was typed in the place of its variable's name, which errors would repeat.
 func (*alertCheck) variable(field, name string, refuse rule.Refuse) {
 	if strings.ContainsAny(name, ":/$= ") {
-		refuse(field, "this must be the name of an environment variable, such as ALERT_SECRET; put the value in that variable")
+		refuse(field, "this must be the name of an environment variable, such as OPS_WEBHOOK; put the value in that variable")
 	}
 }
 
