@@ -1,0 +1,1 @@
+SELECT name, size, modification FROM pg_ls_logdir()
