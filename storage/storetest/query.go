@@ -59,7 +59,6 @@ var sharedQueryCases = QueryCases{
 		"SELECT count(*) OVER (ORDER BY t RANGE interval '1 hour' PRECEDING) FROM generate_series(timestamptz '2026-01-01 00:00:00Z', timestamptz '2026-01-01 02:00:00Z', interval '1 hour') AS g (t)": "int64: 1; 2; 2",
 		"SELECT 0.1::real, 'NaN'::float8, (-12.5)::decimal(9,2), 'a'::bytea, ''::bytea, NULL, interval '90 minutes'":                                                                                   `float64 float64 decimal(9,2) bytes bytes text text: 0.1 NaN -12.50 \x61 \x NULL 01:30:00`,
 		`SELECT '00112233-4455-6677-8899-aabbccddeeff'::uuid, '{"a": 1}'::json, 'infinity'::timestamp::text`:                                                                                           `text text text: 00112233-4455-6677-8899-aabbccddeeff {"a": 1} infinity`,
-		"show tables;":   "text: census; checkpoints; collection_log; sales; servers; store_format",
 		"DESCRIBE Sales": "text text: server_id int64; collection_time timestamptz; id int64; price decimal(9,2)",
 	},
 	Refusals: map[string]string{
@@ -120,6 +119,13 @@ func RunQuery(t *testing.T, store storage.Store, own QueryCases) {
 			}
 		}
 	})
+	t.Run("the list of tables", func(t *testing.T) {
+		got, err := answer(t.Context(), store, "show tables;")
+		if err != nil || !strings.HasPrefix(got, "text: census; checkpoints; collection_log; sales; servers; store_format; "+schemas.HostPrefix) {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+	t.Run("questions", func(t *testing.T) { askQuestions(t, store) })
 	t.Run("a long result comes in order, in batches", func(t *testing.T) { queryLongResult(t, store) })
 	t.Run("an abandoned query frees its connection", func(t *testing.T) { queryAbandoned(t, store) })
 }
