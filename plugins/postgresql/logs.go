@@ -14,7 +14,7 @@ import (
 
 // logCollectors lists the collectors that read the server's log.
 func logCollectors() []sdk.Collector {
-	return []sdk.Collector{deadlocks().collector(), logEvents().collector(), planCapture().collector()}
+	return append(checkedCollectors(), deadlocks().collector(), logEvents().collector(), planCapture().collector())
 }
 
 const day = 24 * time.Hour

@@ -1,4 +1,4 @@
-package pglog
+package pgextras
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ import (
 const countDeadlocks = "SELECT count(*) FROM pg_deadlocks"
 
 func (s *site) formats() []string {
-	if s.db.Rows("SELECT current_setting('server_version_num')::int < 150000")[0] == "t" {
+	if !s.since(15) {
 		return []string{"stderr", "csvlog"}
 	}
 	return []string{"stderr", "csvlog", "jsonlog"}

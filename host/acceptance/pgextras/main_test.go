@@ -1,5 +1,5 @@
-// Package pglog tests the collectors that read PostgreSQL's log, from a real server through the real host.
-package pglog
+// Package pgextras tests the collectors of PostgreSQL's log, tables, indexes and extensions, from a real server through the real host.
+package pgextras
 
 import (
 	"context"
@@ -36,7 +36,7 @@ func watch(t *testing.T, db *pgtest.Database) *site {
 	db.Exec("GRANT pg_monitor TO " + role)
 	db.Exec("CREATE TABLE accounts (id int PRIMARY KEY, note text); INSERT INTO accounts VALUES (1), (2)")
 	s := &site{hosttest.New(t, pgtest.New(t)), db, role, t}
-	s.Configure("servers: [{name: pg, url: '%s'}]", url)
+	s.Configure("servers: [{name: pg, url: '%s', options: {databases: [%s]}}]", url, db.Name)
 	return s
 }
 
