@@ -45,6 +45,7 @@ func Check(declarations []*Declaration) Faults {
 			c.watermark()
 			c.scope()
 			c.counters()
+			c.rollup(declarations)
 			c.texts()
 			c.query()
 		}

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
@@ -27,6 +28,10 @@ type Backend interface {
 	Indexed(expression string, t schemas.Type) string
 	// ReservedTablesSQL lists the names that the database would resolve to a table of its own.
 	ReservedTablesSQL() string
+	// Layout says how the database is to keep tables.
+	Layout(ctx context.Context, s Session) (Layout, error)
+	// Measure gives the rows and bytes of tables, in the order of their names.
+	Measure(ctx context.Context, s Session, tables []string) ([]TableSize, error)
 
 	Maintenance
 }
@@ -37,11 +42,26 @@ type Maintenance interface {
 	Query(ctx context.Context, sql string, into Sink) error
 	// Ask answers a question, which can only read Tidemark's tables.
 	Ask(ctx context.Context, question Question, into Sink) error
-	// Reclaim makes the space of purged rows free for new ones.
-	Reclaim(ctx context.Context) error
+	// Reclaim makes the space of purged rows free for new ones. It is told how many each table has lost.
+	Reclaim(ctx context.Context, purged map[string]int64) error
+	// Backup writes a copy of a prepared store as it was at one moment, while writes go on.
+	Backup(ctx context.Context, w io.Writer) error
 	// Size is the store's size in bytes.
 	Size(ctx context.Context) (int64, error)
 	Close() error
+}
+
+// Layout is how a database keeps the tables that grow.
+type Layout interface {
+	// Arrange gives the statements that go before and after the changes to tables, of which some have a column retyped.
+	Arrange(ctx context.Context, s Session, tables []*schemas.Declaration, retyped []string) (before, after []string, err error)
+}
+
+// PlainLayout keeps tables as they are made.
+type PlainLayout struct{}
+
+func (PlainLayout) Arrange(context.Context, Session, []*schemas.Declaration, []string) (before, after []string, err error) {
+	return nil, nil, nil
 }
 
 // Index is a named CREATE INDEX statement.

@@ -39,23 +39,34 @@ func (s *positionScanner) position() watermark.Position {
 	return s.p
 }
 
-func (s *store) Checkpoints(ctx context.Context, server int64, collector string) (map[string]Checkpoint, error) {
-	sql := fmt.Sprintf("SELECT database_name, version, state, baseline_base, baseline_changes, committed_at, failing, %s FROM checkpoints WHERE server_id = %d AND collector = %s",
-		positionSQL, server, nameLiteral(collector))
-	found := map[string]Checkpoint{}
+func (s *store) Checkpoints(ctx context.Context, server int64, collector string) (found map[string]Checkpoint, err error) {
+	err = s.with(ctx, func(c session) error {
+		all, err := c.CheckpointsOf(ctx, []int64{server}, collector)
+		found = all[server]
+		return err
+	})
+	return found, err
+}
+
+func (c session) CheckpointsOf(ctx context.Context, servers []int64, collector string) (map[int64]map[string]Checkpoint, error) {
+	sql := fmt.Sprintf("SELECT server_id, database_name, version, state, baseline_base, baseline_changes, committed_at, failing, %s FROM checkpoints WHERE %s AND collector = %s",
+		positionSQL, serversIn(servers), nameLiteral(collector))
+	found := map[int64]map[string]Checkpoint{}
+	for _, server := range servers {
+		found[server] = map[string]Checkpoint{}
+	}
 	var (
+		server    int64
 		database  string
 		cp        Checkpoint
 		committed point
 		position  positionScanner
 	)
-	into := append([]any{&database, &cp.Version, &cp.State, &cp.Baselines.Base, &cp.Baselines.Changes, &committed, &cp.Failing}, position.targets()...)
-	return found, s.with(ctx, func(c session) error {
-		return c.scan(ctx, Statement{SQL: sql}, into, func() error {
-			cp.Position, cp.Committed = position.position(), committed.time()
-			found[database] = cp
-			return nil
-		})
+	into := append([]any{&server, &database, &cp.Version, &cp.State, &cp.Baselines.Base, &cp.Baselines.Changes, &committed, &cp.Failing}, position.targets()...)
+	return found, c.scan(ctx, Statement{SQL: sql}, into, func() error {
+		cp.Position, cp.Committed = position.position(), committed.time()
+		found[server][database] = cp
+		return nil
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,6 +24,8 @@ type store struct {
 	backend Backend
 	// standIns holds, in a rehearsal, a subquery for each table that does not have its columns yet.
 	standIns map[string]string
+	// rolled is the furthest place in any rollup that this process has seen, in case its clock steps back.
+	rolled atomic.Int64
 }
 
 // session gives every statement its deadline.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -18,9 +19,12 @@ type tablePlan struct {
 	census   []*schemas.Declaration
 	former   []*schemas.Declaration
 	reserved []string
+	views    []string
+	hourly   []string // the rollups' tables
 
 	statements []string
 	changed    []*schemas.Declaration
+	retyped    []string // tables
 	restarted  []string // collectors whose checkpoints go
 	faults     schemas.Faults
 }
@@ -37,13 +41,42 @@ func (c session) planTables(ctx context.Context, collectors []*schemas.Declarati
 	if err == nil {
 		p.reserved, err = list[string](ctx, c, Statement{SQL: c.backend.ReservedTablesSQL()})
 	}
+	if err == nil {
+		p.views, err = list[string](ctx, c, Statement{SQL: "SELECT CAST(table_name AS text) FROM information_schema.tables WHERE table_type = 'VIEW' AND " + ownSchema})
+	}
+	if err == nil && p.tables[RollupsTable] != nil {
+		p.hourly, err = list[string](ctx, c, Statement{SQL: hourlyTablesSQL})
+	}
 	for i := 0; err == nil && i < len(collectors); i++ {
 		err = p.add(ctx, collectors[i])
+	}
+	if err == nil {
+		err = limit(ctx, false, func(ctx context.Context) error { return p.arrange(ctx, collectors) })
 	}
 	if err != nil {
 		return nil, err
 	}
 	return p, p.faults.Err()
+}
+
+// arrange adds what the database's layout needs, for new tables and for those from before it had that layout.
+func (p *tablePlan) arrange(ctx context.Context, collectors []*schemas.Declaration) error {
+	growing := []*schemas.Declaration{{Name: LogTable}}
+	for _, d := range collectors {
+		if find(growing, func(other *schemas.Declaration) bool { return other.TableName() == d.TableName() }) != nil {
+			continue
+		}
+		if growing = append(growing, d); len(d.Rollup) > 0 {
+			growing = append(growing, d.Hourly())
+		}
+	}
+	layout, err := p.backend.Layout(ctx, p.raw)
+	if err != nil {
+		return err
+	}
+	before, after, err := layout.Arrange(ctx, p.raw, growing, p.retyped)
+	p.statements = slices.Concat(before, p.statements, after)
+	return err
 }
 
 var catalogTypes = map[string]schemas.Type{
@@ -93,6 +126,9 @@ func (p *tablePlan) add(ctx context.Context, d *schemas.Declaration) error {
 		return nil
 	case stored == nil:
 		p.create(d)
+	case slices.Contains(p.views, table), slices.Contains(p.hourly, table):
+		p.faults = append(p.faults, d.Fault(fmt.Sprintf("the store has a view or a rollup named %q; add table: with another name", table), "name"))
+		return nil
 	case stored[schemas.ServerIDColumn] != schemas.Int64 || stored[schemas.CollectionTimeColumn] != schemas.TimestampTZ:
 		p.faults = append(p.faults, d.Fault(fmt.Sprintf("the store has a table %q that is not Tidemark's; add table: with another name", table), "name"))
 		return nil
@@ -109,6 +145,26 @@ func (p *tablePlan) add(ctx context.Context, d *schemas.Declaration) error {
 		for _, index := range p.backend.Indexes(d) {
 			p.do("%s", index.SQL)
 		}
+	}
+	return p.addHourly(ctx, d)
+}
+
+// addHourly makes or widens the table of a collector's rollup. A new one starts from the oldest rows.
+func (p *tablePlan) addHourly(ctx context.Context, d *schemas.Declaration) error {
+	hourly := d.Hourly()
+	switch {
+	case hourly == nil, p.created[hourly.Table]:
+	case p.tables[hourly.Table] == nil:
+		p.create(hourly)
+		for _, index := range p.backend.Indexes(hourly) {
+			p.do("%s", index.SQL)
+		}
+		p.do("DELETE FROM %s WHERE table_name = %s", RollupsTable, nameLiteral(d.TableName()))
+		p.do("INSERT INTO %s VALUES (0, %s, %s)", RollupsTable, nameLiteral(d.TableName()), timeLiteral(time.Time{}))
+	case !slices.Contains(p.hourly, hourly.Table):
+		p.faults = append(p.faults, d.Fault(fmt.Sprintf("the store already has a table or view %q, which the rollup needs; rename that, or add table: with another name", hourly.Table), "rollup"))
+	default:
+		return p.alter(ctx, hourly, nil)
 	}
 	return nil
 }
@@ -127,6 +183,9 @@ func (p *tablePlan) alter(ctx context.Context, d, writer *schemas.Declaration) e
 	retypes := slices.ContainsFunc(d.StoredColumns(), func(c schemas.Column) bool {
 		return stored[c.Name] != "" && stored[c.Name] != c.Type.Canonical()
 	})
+	if retypes {
+		p.retyped = append(p.retyped, table)
+	}
 	if writer != nil {
 		for _, index := range p.backend.Indexes(writer) {
 			if retypes || !slices.Contains(p.backend.Indexes(d), index) {

@@ -83,6 +83,9 @@ func (c session) Write(ctx context.Context, rule *watermark.Rule, parts []Part) 
 			return err
 		}
 	}
+	if err := c.rollUpLate(ctx, rule.Declaration, parts); err != nil {
+		return err
+	}
 	if err := c.writeTexts(ctx, rule.Declaration, parts); err != nil {
 		return err
 	}

@@ -133,7 +133,11 @@ func (c *Client) Import(ctx context.Context, request service.ImportRequest) (ser
 }
 
 func (c *Client) Query(ctx context.Context, request service.QueryRequest, w io.Writer) error {
-	return c.post(ctx, "query", jsonBody(request), func(response *http.Response) error {
+	return c.download(ctx, "query", jsonBody(request), w)
+}
+
+func (c *Client) download(ctx context.Context, path string, body io.Reader, w io.Writer) error {
+	return c.post(ctx, path, body, func(response *http.Response) error {
 		if _, err := io.Copy(w, response.Body); err != nil {
 			return fmt.Errorf("the result was cut short: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -78,7 +79,7 @@ func (a *app) purgeCommand() *cobra.Command {
 		Args: arguments(),
 	}
 	format := addFormat(command)
-	command.Flags().Func("older-than", "one `DURATION` for every table, in place of its retention", func(text string) error {
+	command.Flags().Func("older-than", "one `DURATION` for every table but the hourly rollups, in place of its retention", func(text string) error {
 		age, err := schemas.ParseDuration(text)
 		request.OlderThan = &age
 		return err
@@ -88,18 +89,23 @@ func (a *app) purgeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		for _, p := range purged {
+			if len(p.Busy) > 0 {
+				fmt.Fprintf(a.stderr, "Note: a large run, an import or another purge is using table %s, so it was left for later on %s.\n", p.Table, output.Safe(strings.Join(p.Busy, ", ")))
+			}
+		}
 		return a.print(format, purged, func() error {
 			var table [][]string
 			for _, p := range purged {
-				if p.Rows > 0 {
-					table = append(table, []string{p.Table, p.Before.Format(time.RFC3339), fmt.Sprint(p.Rows)})
+				if p.Rows+p.Texts > 0 {
+					table = append(table, []string{p.Table, p.Before.Format(time.RFC3339), fmt.Sprint(p.Rows), countOf(p.Texts)})
 				}
 			}
 			if len(table) == 0 {
 				_, err := fmt.Fprintln(a.stdout, "No rows were old enough to purge.")
 				return err
 			}
-			return output.Table(a.stdout, []string{"table", "collected before", "rows purged"}, table)
+			return a.printTable([]string{"table", "collected before", "rows purged", "texts purged"}, table, "texts purged")
 		})
 	}
 	return command

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,8 +19,8 @@ import (
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status",
-		Short: "Show how each stream is doing",
-		Long:  "Show how each stream is doing. It exits 1 if one is failing.",
+		Short: "Show how each stream is doing, and how large each table is",
+		Long:  "Show how each stream is doing, and each table's size and growth. It exits 1 if a stream is failing.",
 		Example: `  tidemark status
   tidemark status --failing --format json`,
 		Args: arguments(),
@@ -32,7 +33,7 @@ func (a *app) statusCommand() *cobra.Command {
 		}
 		failing, streams := slices.DeleteFunc(slices.Clone(status.Streams), func(s service.StreamStatus) bool { return !s.Failing }), len(status.Streams)
 		if *onlyFailing {
-			status.Streams = failing
+			status.Streams, status.Tables = failing, status.Tables[:0]
 		}
 		problems := []error{a.print(format, status, func() error { return a.printStatus(status) })}
 		for _, problem := range status.Problems {
@@ -47,24 +48,57 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printStatus(status service.Status) error {
-	count := func(n int64) string {
-		if n == 0 {
-			return ""
-		}
-		return fmt.Sprint(n)
-	}
 	var table [][]string
+	severalHosts := slices.ContainsFunc(status.Streams, func(s service.StreamStatus) bool { return s.Host != status.Streams[0].Host })
 	for _, s := range status.Streams {
-		table = append(table, []string{s.Server, strings.Join(s.Tags, ","), s.Collector, s.Database, string(s.Status), ago(s.LastRun), ago(s.LastSuccess),
-			fmt.Sprint(s.RowsStored), s.Watermark, count(s.RowsWaiting), count(s.RowsDropped), s.Message})
+		if !severalHosts {
+			s.Host = ""
+		}
+		table = append(table, []string{s.Server, s.Host, strings.Join(s.Tags, ","), s.Collector, s.Database, string(s.Status), ago(s.LastRun), ago(s.LastSuccess),
+			fmt.Sprint(s.RowsStored), s.Watermark, countOf(s.RowsWaiting), countOf(s.RowsDropped), s.Message})
 	}
 	host := "No host is running on this data_dir."
 	if status.Running {
 		host = "The host is running."
 	}
-	fmt.Fprintf(a.stdout, "%s Store: %s, size %.1f MiB.\n\n", host, output.Safe(status.Store), float64(status.StoreSize)/(1<<20))
-	header := []string{"server", "tags", "collector", "database", "status", "last run", "last success", "rows", "watermark", "waiting", "dropped", "message"}
-	return a.printTable(header, table, "tags", "database", "watermark", "waiting", "dropped", "message")
+	fmt.Fprintf(a.stdout, "%s Store: %s, size %s.\n\n", host, output.Safe(status.Store), bytesOf(status.StoreSize))
+	header := []string{"server", "host", "tags", "collector", "database", "status", "last run", "last success", "rows", "watermark", "waiting", "dropped", "message"}
+	if err := a.printTable(header, table, "host", "tags", "database", "watermark", "waiting", "dropped", "message"); err != nil {
+		return err
+	}
+	table = nil
+	for _, t := range status.Tables {
+		var growth string
+		if since := ago(t.Since); t.Growth > 0 {
+			growth = "+" + bytesOf(t.Growth) + " since " + since
+		} else if !t.Since.IsZero() {
+			growth = bytesOf(t.Growth) + " since " + since
+		}
+		if t.Bytes > 0 {
+			table = append(table, []string{t.Table, countOf(t.Rows), bytesOf(t.Bytes), growth})
+		}
+	}
+	if len(table) == 0 {
+		return nil
+	}
+	fmt.Fprintln(a.stdout)
+	return a.printTable([]string{"table", "about rows", "size", "growth"}, table, "about rows", "growth")
+}
+
+// countOf is empty for 0.
+func countOf(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprint(n)
+}
+
+func bytesOf(n int64) string {
+	size, units := float64(n)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
+	for ; math.Abs(size) >= 1024 && len(units) > 1; units = units[1:] {
+		size /= 1024
+	}
+	return fmt.Sprintf("%.1f %s", size, units[0])
 }
 
 func ago(t time.Time) string {

@@ -37,7 +37,7 @@ type Config struct {
 	PluginDir         string               `yaml:"plugin_dir" doc:"The folder of executables named tidemark-plugin-*. Default: ./plugins, if there is one."`
 	CollectorDir      string               `yaml:"collector_dir" doc:"The folder of collector files. Default: ./collectors, if there is one."`
 	CensusPin         string               `yaml:"census_pin" doc:"A file from census --pin. A census that differs from it is refused."`
-	Retention         time.Duration        `yaml:"retention" doc:"How long rows and log lines are kept. Default: 30d."`
+	Retention         time.Duration        `yaml:"retention" doc:"How long rows and log lines are kept. Default: what each collector declares, or else 30d, and 60d for the log."`
 	Lease             time.Duration        `yaml:"lease" doc:"How long a host on a PostgreSQL store may be silent before others take its servers. Default: 15s."`
 	Defaults          Settings             `yaml:"defaults" doc:"Settings for every server that does not have its own."`
 	Servers           []Server             `yaml:"servers" doc:"The servers to watch. Leave it out for the local machine."`
@@ -185,7 +185,7 @@ func (c *Config) fillIn() error {
 	if c.File == "" { // so that a command in any folder finds the store
 		c.DataDir = userDataDir()
 	}
-	c.DataDir, c.Listen, c.Retention = cmp.Or(c.DataDir, "data"), cmp.Or(c.Listen, DefaultListen), cmp.Or(c.Retention, DefaultRetention)
+	c.DataDir, c.Listen = cmp.Or(c.DataDir, "data"), cmp.Or(c.Listen, DefaultListen)
 	for name, dir := range map[string]*string{"plugins": &c.PluginDir, "collectors": &c.CollectorDir} {
 		// Only beside a config: with none, the working folder may be anyone's.
 		if info, err := os.Stat(filepath.Join(base, name)); *dir == "" && c.File != "" && err == nil && info.IsDir() {

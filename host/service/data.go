@@ -108,7 +108,7 @@ func (h *Host) importFile(ctx context.Context, request ImportRequest) (result Im
 		return Imported{}, fmt.Errorf("%w\nnothing was imported", err)
 	}
 	result.Notes = append([]string{}, file.Notes()...)
-	if retention := c.Config.RetentionOf(d.Name); result.RowsStored > 0 && h.options.Runner.Now().Sub(result.Oldest) > retention {
+	if retention := c.Config.RetentionOf(d); result.RowsStored > 0 && h.options.Runner.Now().Sub(result.Oldest) > retention {
 		result.Notes = append(result.Notes, fmt.Sprintf("some rows have a collection_time before the retention of %s, so the next purge removes them; raise collectors.%s.retention to keep them",
 			schemas.FormatDuration(retention), d.Name))
 	}

@@ -26,6 +26,10 @@ type Status struct {
 	// Problems are those that belong to no stream: a plugin that did not load or is down, or the store.
 	Problems []string       `json:"problems"`
 	Streams  []StreamStatus `json:"streams"`
+	// Tables are the store's, the largest first.
+	Tables []storage.TableSize `json:"tables"`
+
+	storeDown bool
 }
 
 // Pending is the status of a stream that has not run yet.
@@ -37,6 +41,7 @@ type StreamStatus struct {
 	Collector   string          `json:"collector"`
 	Database    string          `json:"database"`
 	Tags        []string        `json:"tags,omitempty"`
+	Host        string          `json:"host,omitempty"` // that has its server's lease
 	Kind        schemas.Kind    `json:"kind"`
 	Status      schemas.Class   `json:"status"`
 	Failing     bool            `json:"failing"`
@@ -62,26 +67,54 @@ func (s *Status) Failing() bool {
 	return len(s.Problems) > 0 || slices.ContainsFunc(s.Streams, func(stream StreamStatus) bool { return stream.Failing })
 }
 
-// Status lists the streams of the configured jobs. While the store is down, a serving host answers from memory.
+// Status is [Host.Streams] with their hosts, and the sizes of the store and its tables.
 func (h *Host) Status(ctx context.Context, _ struct{}) (Status, error) {
+	status, err := h.Streams(ctx)
+	if err != nil || status.storeDown {
+		return status, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, storePatience)
+	defer cancel()
+	holders, err := h.Holders(ctx)
+	for i, stream := range status.Streams {
+		status.Streams[i].Host = holders[stream.Server]
+	}
+	if err == nil {
+		status.Tables, err = h.store.Sizes(ctx)
+	}
+	if err == nil {
+		status.StoreSize, err = h.store.Size(ctx)
+	}
+	if err != nil { // as while a table is being altered, which is no failure of collection
+		h.Log.Warn("the store's tables could not be measured", "error", err)
+	}
+	slices.SortStableFunc(status.Tables, func(a, b storage.TableSize) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return status, nil
+}
+
+// storePatience is how long a status waits for a store that hangs.
+const storePatience = 5 * time.Second
+
+// Streams lists the streams of the configured jobs. While the store is down, a serving host answers from memory.
+func (h *Host) Streams(ctx context.Context) (Status, error) {
 	c, err := h.Catalog(ctx)
 	if err != nil {
 		return Status{}, err
 	}
 	h.mu.Lock()
-	status, r := Status{Store: StoreName(c.Config), Running: h.serving, Problems: []string{}, Streams: []StreamStatus{}}, h.runner
+	status, r := Status{Store: StoreName(c.Config), Running: h.serving, Problems: []string{}, Streams: []StreamStatus{}, Tables: []storage.TableSize{}}, h.runner
 	h.mu.Unlock()
 	for _, fault := range c.Broken {
 		status.Problems = append(status.Problems, fault.Error())
 	}
 	status.Problems = append(status.Problems, c.Down()...)
-	stored, size, err := h.storedStatus(ctx, status.Running)
+	stored, err := h.storedStatus(ctx, status.Running)
 	if err != nil && !status.Running {
 		return Status{}, err
 	} else if err != nil {
 		status.Problems = append(status.Problems, err.Error())
 	}
-	status.StoreSize = size
+	status.storeDown = err != nil
 	latest := map[[2]string][]runner.Result{}
 	if r != nil {
 		for _, result := range r.Latest() {
@@ -100,23 +133,23 @@ func (h *Host) Status(ctx context.Context, _ struct{}) (Status, error) {
 	return status, nil
 }
 
-func (h *Host) storedStatus(ctx context.Context, impatient bool) (byJob map[[2]string][]storage.Status, size int64, err error) {
+func (h *Host) storedStatus(ctx context.Context, impatient bool) (byJob map[[2]string][]storage.Status, err error) {
 	if impatient {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, 5*time.Second, fmt.Errorf("%w: it did not answer", storage.ErrUnavailable))
+		ctx, cancel = context.WithTimeoutCause(ctx, storePatience, fmt.Errorf("%w: it did not answer", storage.ErrUnavailable))
 		defer cancel()
 	}
 	store, err := h.open(ctx, false)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	ids, err := store.Servers(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	statuses, err := store.Statuses(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	names := map[int64]string{}
 	for name, id := range ids {
@@ -127,8 +160,7 @@ func (h *Host) storedStatus(ctx context.Context, impatient bool) (byJob map[[2]s
 		key := [2]string{names[s.Server], s.Collector}
 		byJob[key] = append(byJob[key], s)
 	}
-	size, err = store.Size(ctx)
-	return byJob, size, err
+	return byJob, nil
 }
 
 // streamsOf lays what the runner knows, and the store could not be told, over what the store holds.
@@ -195,7 +227,7 @@ func (h *Host) streams(ctx context.Context, c *catalog.Catalog, request StreamRe
 	if _, err := c.Find(request.Server, request.Collector); err != nil {
 		return nil, err
 	}
-	status, err := h.Status(ctx, struct{}{})
+	status, err := h.Streams(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -18,15 +18,15 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// By default DuckDB downloads extensions, lets SQL use files, and takes 80% of the machine's memory.
-const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&enable_external_access=false&memory_limit=2GB"
+// By default DuckDB downloads extensions, and takes 80% of the machine's memory.
+const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=2GB"
 
 // Open opens the store in a file, which it makes if need be. It returns [storage.ErrLocked] while another process has it.
 func Open(ctx context.Context, path string) (storage.Store, error) {
 	if strings.ContainsAny(path, "?") {
 		return nil, fmt.Errorf("DuckDB cannot open %s, because of the question mark; choose another data_dir", path)
 	}
-	b := &backend{path: path, locks: map[storage.Lock]bool{}}
+	b := &backend{path: path, locks: map[storage.Lock]bool{}, backups: make(chan struct{}, 1)}
 	if err := b.open(ctx); err != nil {
 		return nil, err
 	}
@@ -34,7 +34,8 @@ func Open(ctx context.Context, path string) (storage.Store, error) {
 }
 
 type backend struct {
-	path string
+	path    string
+	backups chan struct{} // full while one is being made
 
 	// Each connection holds a read lock, so that reopening waits for them all.
 	dbMu sync.RWMutex
@@ -56,7 +57,12 @@ func (b *backend) open(ctx context.Context) error {
 	}
 	db := sql.OpenDB(connector)
 	db.SetMaxIdleConns(4)
-	if _, err := db.ExecContext(ctx, "SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true"); err != nil {
+	lockdown := "SET enable_external_access = false; SET GLOBAL TimeZone = 'UTC'; SET lock_configuration = true"
+	if b.path != "" {
+		lockdown = "SET allowed_directories = [" + literal(b.backupDir()) + "]; " + lockdown
+		_ = os.RemoveAll(b.backupDir()) // a killed host's
+	}
+	if _, err := db.ExecContext(ctx, lockdown); err != nil {
 		return errors.Join(err, db.Close())
 	}
 	b.db = db
@@ -122,30 +128,8 @@ func (b *backend) Close() error {
 	return b.db.Close()
 }
 
-// Reclaim checkpoints. While another transaction is open it cannot, and the next automatic checkpoint does it.
-func (b *backend) Reclaim(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, storage.LongDeadline)
-	defer cancel()
-	conn, release, err := b.acquire(ctx)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if _, err = conn.ExecContext(ctx, "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
-		return b.classify(err)
-	}
-	return nil
-}
-
-func (b *backend) Size(context.Context) (int64, error) {
-	info, err := os.Stat(b.path)
-	if err != nil {
-		return 0, err
-	}
-	if log, err := os.Stat(b.path + ".wal"); err == nil {
-		return info.Size() + log.Size(), nil
-	}
-	return info.Size(), nil
+func (*backend) Layout(context.Context, storage.Session) (storage.Layout, error) {
+	return storage.PlainLayout{}, nil
 }
 
 // Indexes is empty: each row group keeps its columns' ranges, and rows arrive in time order.

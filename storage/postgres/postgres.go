@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgurl"
 	"github.com/tidemark/tidemark/storage"
 )
@@ -59,6 +58,8 @@ type backend struct {
 	pool    *pgxpool.Pool
 	address string
 	host    atomic.Int32 // this process's id in tidemark_hosts, or 0
+	// settings is what the database's extension needs in each transaction, once the store has been prepared.
+	settings atomic.Pointer[string]
 }
 
 func (b *backend) acquire(ctx context.Context) (*pgxpool.Conn, error) {
@@ -74,7 +75,7 @@ func (b *backend) Connect(ctx context.Context) (storage.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{conn: conn, pg: conn.Conn().PgConn(), host: b.host.Load()}, nil
+	return &session{conn: conn, pg: conn.Conn().PgConn(), host: b.host.Load(), settings: *cmp.Or(b.settings.Load(), new(""))}, nil
 }
 
 // Close does not wait out a server that hangs. The pool goes on closing without it.
@@ -83,18 +84,6 @@ func (b *backend) Close() error {
 	go func() { defer closed(); b.pool.Close() }()
 	<-ctx.Done()
 	return nil
-}
-
-// Reclaim is autovacuum's job.
-func (*backend) Reclaim(context.Context) error { return nil }
-
-func (b *backend) Size(ctx context.Context) (size int64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, storage.Deadline)
-	defer cancel()
-	const sql = `SELECT coalesce(sum(pg_total_relation_size(to_regclass(quote_ident(name)))), 0)::bigint
-		FROM (SELECT table_name FROM census UNION SELECT unnest($1::text[])) AS tables (name)`
-	err = b.pool.QueryRow(ctx, sql, pgx.QueryExecModeExec, schemas.HostTables).Scan(&size)
-	return size, err
 }
 
 func (*backend) ReservedTablesSQL() string {

@@ -17,7 +17,7 @@ import (
 
 func TestStore(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Database {
-		db := pgtest.New(t)
+		db := pgtest.NewStore(t)
 		// Neither may change what is stored, or how it reads.
 		db.Exec(fmt.Sprintf("ALTER DATABASE %s SET timezone = 'Asia/Kathmandu'", db.Name))
 		db.Exec(fmt.Sprintf("ALTER DATABASE %s SET default_transaction_isolation = 'serializable'", db.Name))

@@ -21,6 +21,8 @@ type session struct {
 	conn *pgxpool.Conn
 	pg   *pgconn.PgConn
 	host int32 // the process's id in tidemark_hosts, or 0
+	// settings is what the database's extension needs in each transaction.
+	settings string
 }
 
 // classify tells a failure of the database from a fault in what was sent to it.
@@ -56,7 +58,7 @@ func (s *session) Begin(ctx context.Context, locks []storage.Lock) (busy []stora
 	}
 	// Under read committed each later statement sees what the lock's last holder wrote.
 	// JIT takes longer to compile a look-up than the look-up takes.
-	begin := "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; "
+	begin := "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off; " + s.settings
 	refused := "SELECT n FROM unnest('{" + strings.Join(keys, ",") + "}'::int8[]) WITH ORDINALITY AS locks (key, n) WHERE NOT pg_try_advisory_xact_lock(key)"
 	if s.host != 0 {
 		// The mark comes before the look, so an eviction is either seen here or finds the transaction and ends it.

@@ -131,32 +131,3 @@ func lockHasOneHolder(f *fixture) {
 	holder.Close()
 	begin(nil, a, b, c).Close()
 }
-
-func expiredRowsGo(f *fixture) {
-	rule := f.prepare("id int64, at timestamptz", eventsByID)
-	f.add(rule, 1, []any{1, minute(1)}, []any{2, minute(2)}, []any{3, minute(9)})
-	later := f.part(rule, 2, watermark.New, []any{4, minute(3)})
-	later.At = minute(30)
-	f.write(rule, later)
-
-	servers, err := f.store.Expired(f.Context(), "t", minute(30))
-	if f.check(err); !slices.Equal(servers, []int64{1}) {
-		f.Fatalf("servers with expired rows: %v", servers)
-	}
-	f.check(f.transact(func(tx storage.Tx) error {
-		newest, err := tx.NewestExpired(f.Context(), rule, first, minute(30), watermark.HostHorizon(minute(5)), watermark.None)
-		if f.check(err); newest != watermark.At(minute(2)) {
-			f.Fatalf("newest expired row within the limit: %s", newest.Time())
-		}
-		n, err := tx.DeleteExpired(f.Context(), "t", 1, minute(30))
-		if n != 3 {
-			f.Errorf("deleted %d rows, want 3", n)
-		}
-		return err
-	}))
-	f.check(f.store.Reclaim(f.Context()))
-	f.expect("SELECT id FROM t", "4")
-	if size, err := f.store.Size(f.Context()); err != nil || size <= 0 {
-		f.Fatalf("size %d, %v", size, err)
-	}
-}

@@ -41,9 +41,9 @@ func (m *memoryStore) Checkpoints(context.Context, int64, string) (map[string]st
 	return m.snapshot().checkpoints, nil
 }
 
-func (m *memoryStore) Expired(_ context.Context, _ string, before time.Time) ([]int64, error) {
+func (m *memoryStore) Expired(_ context.Context, _ storage.Table, servers []int64, before time.Time, _ int64) ([]storage.Slice, error) {
 	if slices.ContainsFunc(m.snapshot().rows, func(r stored) bool { return r.collected < watermark.At(before) }) {
-		return []int64{0}, nil
+		return []storage.Slice{{Servers: servers, Before: before}}, nil
 	}
 	return nil, nil
 }
@@ -174,18 +174,25 @@ func (tx *memoryTx) Save(_ context.Context, records []storage.Record) error {
 	return nil
 }
 
-func (tx *memoryTx) NewestExpired(_ context.Context, rule *watermark.Rule, stream storage.Stream, before time.Time, limit watermark.Clock, limitID point) (point, error) {
-	newest := null
-	for _, r := range tx.rows {
-		if r.collected < watermark.At(before) && r.within(rule, stream.Database, limit, limitID) {
-			newest = max(newest, r.value(rule.Watermark.Column))
-		}
-	}
-	return newest, nil
+func (tx *memoryTx) CheckpointsOf(_ context.Context, servers []int64, _ string) (map[int64]map[string]storage.Checkpoint, error) {
+	return map[int64]map[string]storage.Checkpoint{servers[0]: maps.Clone(tx.checkpoints)}, nil
 }
 
-func (tx *memoryTx) DeleteExpired(_ context.Context, _ string, _ int64, before time.Time) (int64, error) {
+func (tx *memoryTx) NewestExpired(_ context.Context, rule *watermark.Rule, s storage.Slice, limits []storage.Limit) (all []point, _ error) {
+	for _, limit := range limits {
+		newest := null
+		for _, r := range tx.rows {
+			if r.collected < watermark.At(s.Before) && r.within(rule, limit.Database, limit.Clock, limit.ID) {
+				newest = max(newest, r.value(rule.Watermark.Column))
+			}
+		}
+		all = append(all, newest)
+	}
+	return all, nil
+}
+
+func (tx *memoryTx) DeleteExpired(_ context.Context, _ storage.Table, s storage.Slice) (int64, error) {
 	held := len(tx.rows)
-	tx.rows = slices.DeleteFunc(tx.rows, func(r stored) bool { return r.collected < watermark.At(before) })
+	tx.rows = slices.DeleteFunc(tx.rows, func(r stored) bool { return r.collected < watermark.At(s.Before) })
 	return int64(held - len(tx.rows)), nil
 }

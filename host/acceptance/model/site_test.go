@@ -117,10 +117,15 @@ func (s *site) stop() {
 	s.here, s.elsewhere = nil, nil
 }
 
-// close empties the table, since a purge in the next history would visit every server in it.
+func (s *site) purge(elsewhere bool, before time.Time, sealed ...*watermark.Rule) error {
+	_, err := s.host(elsewhere).Purge(context.Background(), storage.Table{Name: s.rule.TableName(), Sealed: sealed}, []int64{s.serverID}, before, func(int64) {})
+	return err
+}
+
+// close empties the table, which the next histories share.
 func (s *site) close() {
 	s.spy.Hook(nil)
-	_, _ = s.host(false).Purge(context.Background(), s.rule.TableName(), nil, time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC))
+	_ = s.purge(false, time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC))
 	s.stop()
 }
 

@@ -248,8 +248,7 @@ func (step purge) play(w *world) {
 	before := w.clock.Add(time.Microsecond - step.Keep)
 	expired := slices.DeleteFunc(slices.Clone(w.rows), func(r stored) bool { return r.collected >= point(before.UnixMicro()) })
 	if !w.chore(step.Fault, func(s *site) error {
-		_, err := s.host(step.Elsewhere).Purge(context.Background(), s.rule.TableName(), []*watermark.Rule{s.rule}, before)
-		return err
+		return s.purge(step.Elsewhere, before, s.rule)
 	}) {
 		expired = nil
 	}
