@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -23,15 +24,19 @@ var (
 
 // cpuSample is a row of pg_cpu_utilization. A second writer declares the same columns, and fills those that it knows.
 type cpuSample struct {
-	SampleTime    time.Time
-	CPUPercent    *float64
-	UserPercent   *float64
-	SystemPercent *float64
-	IowaitPercent *float64
-	StealPercent  *float64
-	// Aurora Serverless capacity units: in use, and the configured ceiling.
-	ServerlessCapacity    *float64
-	ServerlessMaxCapacity *float64
+	SampleTime            time.Time `doc:"The end of the time that the sample covers."`
+	CPUPercent            *float64  `unit:"percent" doc:"Busy time of all cores: user, system and stolen."`
+	UserPercent           *float64  `unit:"percent" doc:"Time in programs."`
+	SystemPercent         *float64  `unit:"percent" doc:"Time in the kernel and its interrupts."`
+	IowaitPercent         *float64  `unit:"percent" doc:"Idle time with I/O under way."`
+	StealPercent          *float64  `unit:"percent" doc:"Time that the hypervisor gave to others."`
+	ServerlessCapacity    *float64  `unit:"units" doc:"Aurora Serverless capacity in use. Only a second writer fills it."`
+	ServerlessMaxCapacity *float64  `unit:"units" doc:"The configured ceiling of that capacity."`
+}
+
+var cpuGrants = []sdk.Grant{
+	{SQL: "GRANT pg_read_server_files TO {login}", Optional: true},
+	{SQL: "GRANT EXECUTE ON FUNCTION pg_catalog.pg_read_file(text, bigint, bigint, boolean) TO {login}", Optional: true},
 }
 
 func cpuUtilization() sdk.Collector {
@@ -46,10 +51,7 @@ func cpuUtilization() sdk.Collector {
 	c.Statements = func(string) []sdk.Statement {
 		return []sdk.Statement{{Name: c.Name, SQL: cpuSQL}, {Name: c.Name + "_access", SQL: cpuAccessSQL}}
 	}
-	c.Grants = []sdk.Grant{
-		{SQL: "GRANT pg_read_server_files TO {login}", Optional: true},
-		{SQL: "GRANT EXECUTE ON FUNCTION pg_catalog.pg_read_file(text, bigint, bigint, boolean) TO {login}", Optional: true},
-	}
+	c.Grants = cpuGrants
 	return c
 }
 
@@ -96,13 +98,14 @@ type cpuReading struct {
 
 func (r *cpuReading) read(ctx context.Context, conn *pgx.Conn) error {
 	var allowed bool
-	if err := conn.QueryRow(ctx, cpuAccessSQL).Scan(&allowed); err != nil {
+	if err := conn.QueryRow(ctx, postgres.Tagged(cpuAccessSQL)).Scan(&allowed); err != nil {
 		return err
 	} else if !allowed {
-		return sdk.Errorf(sdk.NotApplicable, "the login may not read /proc/stat, which takes the optional grants; on Amazon RDS, use the rds-cpu plugin")
+		return sdk.Errorf(sdk.NotApplicable, "the login may not read /proc/stat, which takes the optional grants; on Amazon RDS use the rds-cpu plugin, and elsewhere run: %s",
+			strings.ReplaceAll(cpuGrants[0].SQL+"; "+cpuGrants[1].SQL, "{login}", pgx.Identifier{conn.Config().User}.Sanitize()))
 	}
 	var stat *string
-	err := conn.QueryRow(ctx, cpuSQL).Scan(&r.At, &r.Started, &stat)
+	err := conn.QueryRow(ctx, postgres.Tagged(cpuSQL)).Scan(&r.At, &r.Started, &stat)
 	switch {
 	case postgres.SQLState(err) == "42501":
 		return sdk.Errorf(sdk.NotApplicable, "the server may not read /proc/stat: %w", err)

@@ -24,7 +24,7 @@ const oldestVersion = "13"
 func Collectors() []sdk.Collector {
 	engine := Engine
 	engine.FromFile = fromFile
-	collectors := append(logCollectors(), cpuUtilization())
+	collectors := append(logCollectors(), cpuUtilization(), waitSampling())
 	names, _ := fs.Glob(files, "*.yaml") // embedded files can always be read
 	for _, name := range names {
 		content, _ := files.ReadFile(name)
@@ -35,5 +35,13 @@ func Collectors() []sdk.Collector {
 
 func fromFile(d sdk.Declaration) sdk.Collector {
 	d.Requires.Version = cmp.Or(d.Requires.Version, oldestVersion)
+	switch d.Name {
+	case "pg_statement_stats":
+		return statementStats(d)
+	case "pg_session_states", "pg_blocking":
+		return withoutLiterals(d)
+	case "pg_server_config":
+		return serverConfig(d)
+	}
 	return postgres.CatalogCollector(d)
 }

@@ -67,24 +67,24 @@ func newLayout(d *sdk.Declaration, database string, fields []pgconn.FieldDescrip
 	return l, nil
 }
 
-func (l *layout) copy(result *pgconn.ResultReader, run *sdk.Run) error {
+func (l *layout) copy(result *pgconn.ResultReader, database string, into sink) error {
 	same := func(a, b pgconn.FieldDescription) bool { return a.Name == b.Name && a.DataTypeOID == b.DataTypeOID }
 	if fields := result.FieldDescriptions(); len(fields) > 0 && !slices.EqualFunc(fields, l.fields, same) {
 		return errStaleLayout
 	}
-	vectors := run.Vectors()
+	vectors := into.Vectors()
 	for result.NextRow() {
 		values := result.Values()
 		for i, source := range l.sources {
 			if source < 0 {
-				vectors[i].AppendString(run.Database)
+				vectors[i].AppendString(database)
 			} else if raw := values[source]; raw == nil {
 				vectors[i].AppendNull()
 			} else if err := l.decoders[i](&vectors[i], raw); err != nil {
-				run.Misfit(i, err)
+				into.Misfit(i, err)
 			}
 		}
-		if err := run.EndRow(); err != nil {
+		if err := into.EndRow(); err != nil {
 			return err
 		}
 	}

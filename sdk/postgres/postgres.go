@@ -90,7 +90,7 @@ func hangUp(conn *pgx.Conn) {
 
 // with lends use a connection to a database, or to the URL's own for "". An idle connection
 // may have been cut, as by a restart, so use is tried once more if fresh says that is safe.
-func (s *source) with(ctx context.Context, database string, fresh func() bool, use func(*pgx.Conn) error) error {
+func (s *source) with(ctx context.Context, database string, r reach, fresh func() bool, use func(*pgx.Conn) error) error {
 	home := database == "" || database == s.config.Database
 	for {
 		conn := s.takeIdle(home)
@@ -101,7 +101,9 @@ func (s *source) with(ctx context.Context, database string, fresh func() bool, u
 				config.Database = database
 			}
 			var err error
-			if conn, err = pgx.ConnectConfig(ctx, config); err != nil {
+			if conn, err = pgx.ConnectConfig(ctx, config); SQLState(err) == "42501" && !home && r == catalog {
+				return needsConnect(database, config.User)
+			} else if err != nil {
 				return s.connectError(err, home)
 			}
 		}
@@ -155,6 +157,12 @@ func SQLState(err error) string {
 		return pgErr.Code
 	}
 	return ""
+}
+
+// needsConnect is no failure: the catalog's collectors visit every database, though nobody asked for that one.
+func needsConnect(database, login string) error {
+	return sdk.OptionalGrantf("the login may not connect to a database; list it in exclude_databases, or run: GRANT CONNECT ON DATABASE %s TO %s",
+		pgx.Identifier{database}.Sanitize(), pgx.Identifier{login}.Sanitize())
 }
 
 func (s *source) connectError(err error, home bool) error {

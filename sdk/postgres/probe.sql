@@ -9,4 +9,5 @@ SELECT current_setting('server_version'),
              FROM pg_database
              WHERE datallowconn AND NOT datistemplate AND datconnlimit <> -2
                AND datname NOT IN ('rdsadmin', 'azure_maintenance', 'azure_sys', 'cloudsqladmin')
-             ORDER BY 1)
+             ORDER BY 1),
+       ARRAY(SELECT datname::text FROM pg_database WHERE NOT has_database_privilege(oid, 'CONNECT'))

@@ -17,11 +17,11 @@ import (
 
 // Collector makes a collector that runs the declaration's query, as a collector file does.
 // With per_database it fans out over every database.
-func Collector(d sdk.Declaration) sdk.Collector { return newCollector(d, anySchema) }
+func Collector(d sdk.Declaration) sdk.Collector { return newCollector(d, anySchema).declaredAs(d) }
 
 // CatalogCollector is [Collector] for a query that reads only pg_catalog. Its search_path
 // is that alone, so no user's function or operator can stand in for the catalog's.
-func CatalogCollector(d sdk.Declaration) sdk.Collector { return newCollector(d, catalog) }
+func CatalogCollector(d sdk.Declaration) sdk.Collector { return newCollector(d, catalog).declaredAs(d) }
 
 // MonitorCollector is [CatalogCollector] for views such as pg_stat_activity, which hide other
 // users' rows without an error. Every run fails, naming the grant, unless the login has pg_monitor.
@@ -35,10 +35,14 @@ type collector struct {
 	sdk.Declaration
 	reach reach
 	guard *guard
+	edit  Edit
 }
 
-func newCollector(d sdk.Declaration, r reach) sdk.Collector {
-	c := &collector{Declaration: d, reach: r, guard: guardOf(&d)}
+func newCollector(d sdk.Declaration, r reach) *collector {
+	return &collector{Declaration: d, reach: r, guard: guardOf(&d)}
+}
+
+func (c *collector) declaredAs(d sdk.Declaration) sdk.Collector {
 	return sdk.Collector{Declaration: d, Collect: c.collect, Probe: c.probe, Statements: c.statements, Grants: c.guard.sdkGrants()}
 }
 
@@ -66,7 +70,9 @@ type query struct {
 
 func (c *collector) query(sql string) *query {
 	q := &query{Declaration: c.Declaration, params: c.Parameters()}
-	q.Query = sql
+	if q.Query = sql; c.reach == catalog {
+		q.Query = Tagged(sql)
+	}
 	q.scanned = q.ScanQuery()
 	for _, p := range q.params {
 		q.paramOIDs = append(q.paramOIDs, paramOIDs[p.Type])
@@ -99,18 +105,25 @@ func (c *collector) describe(ctx context.Context, conn *pgx.Conn, database strin
 }
 
 func (c *collector) collect(ctx context.Context, run *sdk.Run) error {
+	if c.edit != nil {
+		return c.collectEdited(ctx, run)
+	}
+	return c.collectInto(ctx, run, run)
+}
+
+func (c *collector) collectInto(ctx context.Context, run *sdk.Run, into sink) error {
 	s, err := sourceOf(run.Server)
 	if err != nil {
 		return err
 	}
 	state := run.EngineState
 	return fanout.Collect(run, missingTable, func() error {
-		return s.with(ctx, run.Database, func() bool { return run.RowCount() == 0 }, func(conn *pgx.Conn) error {
+		return s.with(ctx, run.Database, c.reach, func() bool { return into.RowCount() == 0 }, func(conn *pgx.Conn) error {
 			run.EngineState = state
-			err := c.read(ctx, s, conn, run)
+			err := c.read(ctx, s, conn, run, into)
 			if errors.Is(err, errStaleLayout) {
 				run.EngineState = state
-				err = c.read(ctx, s, conn, run)
+				err = c.read(ctx, s, conn, run, into)
 			}
 			return c.guard.explain(err)
 		})
@@ -127,7 +140,7 @@ func missingTable(err error) error {
 var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during the run; the next run reads them again")
 
 // read is one round trip once the result's layout is known.
-func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run) (err error) {
+func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run, into sink) (err error) {
 	key, session := layoutKey{c, run.Database}, sessionOf(run, c.reach, c.guard)
 	s.mu.Lock()
 	l := s.layouts[key]
@@ -158,7 +171,7 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 	}
 	results, err := session.begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
 		batch.ExecParams(l.sql, l.query.values(run), l.query.paramOIDs, nil, l.formats)
-		batch.ExecParams("COMMIT", nil, nil, nil, nil)
+		batch.ExecParams(commitSQL, nil, nil, nil, nil)
 	})
 	if errors.Is(err, errStaleLayout) && conn.PgConn().TxStatus() != 'I' {
 		return errors.Join(err, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
@@ -166,7 +179,7 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 		return err
 	}
 	if results.NextResult() {
-		if err = l.copy(results.ResultReader(), run); err != nil && !errors.Is(err, errStaleLayout) {
+		if err = l.copy(results.ResultReader(), run.Database, into); err != nil && !errors.Is(err, errStaleLayout) {
 			hangUp(conn) // quicker than reading the rest
 			return err
 		}
@@ -176,14 +189,14 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 	} else if closeErr != nil {
 		return closeErr
 	}
-	if slices.Contains(l.query.scanned.Caps, run.RowCount()) {
+	if slices.Contains(l.query.scanned.Caps, into.RowCount()) {
 		run.SetCapped()
 	}
 	return err
 }
 
 func (c *collector) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
-	return plan(probe, &c.Declaration, func(database string) error { return c.try(ctx, probe.Server, database) })
+	return plan(probe, &c.Declaration, c.reach, func(database string) error { return c.try(ctx, probe.Server, database) })
 }
 
 // try checks the query's columns and permissions without running it.

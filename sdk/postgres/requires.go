@@ -149,7 +149,7 @@ func (d Detail) target() schemas.Target {
 
 // plan answers a probe. The host keeps the answer for minutes unless it fans out, so what can change
 // sooner, such as a role or a grant, is left to each run.
-func plan(probe *sdk.Probe, d *sdk.Declaration, try func(database string) error) (sdk.Plan, error) {
+func plan(probe *sdk.Probe, d *sdk.Declaration, r reach, try func(database string) error) (sdk.Plan, error) {
 	requires, detail, fansOut := d.Requires, DetailOf(probe), d.PerDatabase != ""
 	if !fansOut {
 		requires.Role = ""
@@ -157,7 +157,23 @@ func plan(probe *sdk.Probe, d *sdk.Declaration, try func(database string) error)
 	if err := requires.Unmet(detail.target()); err != nil {
 		return sdk.Plan{FansOut: fansOut && requires.Role != ""}, err
 	}
-	return fanout.Plan(probe, d, detail.Databases, missingTable, try)
+	if r != catalog || !fansOut {
+		return fanout.Plan(probe, d, detail.Databases, missingTable, try)
+	}
+	// Every database has the same catalog, so one that passes speaks for the rest.
+	passed := false
+	planned, err := fanout.Plan(probe, d, detail.Databases, missingTable, func(database string) (err error) {
+		if !passed {
+			err = try(database)
+			passed = err == nil
+		}
+		return err
+	})
+	closed := slices.IndexFunc(planned.Databases, func(database string) bool { return slices.Contains(detail.Closed, database) })
+	if err == nil && probe.Thorough && closed >= 0 {
+		err = needsConnect(planned.Databases[closed], detail.Login)
+	}
+	return planned, err
 }
 
 // Require makes a collector that is written in Go act on its declaration's Requires as a collector file does:
@@ -166,8 +182,8 @@ func Require(c sdk.Collector) sdk.Collector {
 	d, g, own := c.Declaration, guardOf(&c.Declaration), c.Statements
 	c.Grants = append(g.sdkGrants(), c.Grants...)
 	c.Probe = func(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
-		return plan(probe, &d, func(database string) error {
-			return probeSession(anySchema, g).do(ctx, probe.Server, database, func(*pgx.Conn) error { return nil })
+		return plan(probe, &d, catalog, func(database string) error {
+			return probeSession(catalog, g).do(ctx, probe.Server, database, func(*pgx.Conn) error { return nil })
 		})
 	}
 	c.Statements = func(version string) (list []sdk.Statement) {

@@ -27,6 +27,8 @@ var (
 // Under read committed the query's snapshot is taken after the horizon, as it must be.
 const beginSQL = "BEGIN READ ONLY ISOLATION LEVEL READ COMMITTED"
 
+const commitSQL = "COMMIT" + tag
+
 // session is how a transaction on a monitored server is set up.
 type session struct {
 	timeout, deadline time.Duration
@@ -69,7 +71,7 @@ func (s session) begin(ctx context.Context, conn *pgconn.PgConn, more func(*pgco
 	var batch pgconn.Batch
 	var readers []func(row [][]byte) error // by statement
 	ask := func(read func([][]byte) error, sql string, params ...[]byte) {
-		batch.ExecParams(sql, params, nil, nil, nil)
+		batch.ExecParams(Tagged(sql), params, nil, nil, nil)
 		readers = append(readers, read)
 	}
 	queue := func(sql string, params ...[]byte) { ask(nil, sql, params...) }
@@ -130,7 +132,7 @@ func (s session) transact(ctx context.Context, conn *pgx.Conn, use func(*pgx.Con
 	if err := use(conn); err != nil {
 		return err
 	}
-	return conn.PgConn().Exec(ctx, "COMMIT").Close()
+	return conn.PgConn().Exec(ctx, commitSQL).Close()
 }
 
 func (s session) do(ctx context.Context, server *sdk.Server, database string, use func(*pgx.Conn) error) error {
@@ -139,7 +141,7 @@ func (s session) do(ctx context.Context, server *sdk.Server, database string, us
 		return err
 	}
 	used := false
-	return source.with(ctx, database, func() bool { return !used }, func(conn *pgx.Conn) error {
+	return source.with(ctx, database, s.reach, func() bool { return !used }, func(conn *pgx.Conn) error {
 		return s.guard.explain(s.transact(ctx, conn, func(conn *pgx.Conn) error {
 			used = true
 			return use(conn)
@@ -182,6 +184,8 @@ type Detail struct {
 	Monitor   bool
 	Login     string
 	Databases []string
+	// Closed lists those of them that the login may not connect to.
+	Closed []string
 }
 
 // DetailOf gives a collector's probe the server's [Detail].
@@ -192,10 +196,10 @@ func DetailOf(probe *sdk.Probe) Detail {
 
 func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
 	var d Detail
-	err = s.with(ctx, "", func() bool { return true }, func(conn *pgx.Conn) error {
+	err = s.with(ctx, "", catalog, func() bool { return true }, func(conn *pgx.Conn) error {
 		results, err := probeSession(catalog, nil).begin(ctx, conn.PgConn(), func(batch *pgconn.Batch) {
-			batch.ExecParams(probeSQL, nil, nil, nil, []int16{pgx.BinaryFormatCode})
-			batch.ExecParams("COMMIT", nil, nil, nil, nil)
+			batch.ExecParams(Tagged(probeSQL), nil, nil, nil, []int16{pgx.BinaryFormatCode})
+			batch.ExecParams(commitSQL, nil, nil, nil, nil)
 		})
 		if err != nil {
 			return err
@@ -205,7 +209,7 @@ func (s *source) Probe(ctx context.Context) (info sdk.Info, err error) {
 			return err
 		}
 		return pgx.ScanRow(conn.TypeMap(), all[0].FieldDescriptions, all[0].Rows[0],
-			&info.Version, &d.Version, &d.Standby, &d.Monitor, &d.Login, &info.Now, &info.NowLocal, &d.Databases, &d.Platform)
+			&info.Version, &d.Version, &d.Standby, &d.Monitor, &d.Login, &info.Now, &info.NowLocal, &d.Databases, &d.Closed, &d.Platform)
 	})
 	if info.Edition, info.Detail = "primary", d; d.Standby {
 		info.Edition = "standby"
