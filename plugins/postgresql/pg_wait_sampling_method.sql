@@ -1,5 +1,6 @@
--- The schema of pg_wait_sampling, if that is installed and loaded, and its period in milliseconds.
-SELECT now(), pg_postmaster_start_time(),
-       (SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'pg_wait_sampling'),
-       (SELECT setting::float8 FROM pg_settings
-        WHERE EXISTS (SELECT FROM pg_extension WHERE extname = 'pg_wait_sampling') AND name = 'pg_wait_sampling.profile_period')
+-- The schema of pg_wait_sampling and its period in milliseconds, if it is installed, loaded and open to the login.
+SELECT now(), pg_postmaster_start_time(), extnamespace::regnamespace::text,
+       CASE WHEN has_schema_privilege(extnamespace, 'USAGE')
+            THEN (SELECT setting::float8 FROM pg_settings WHERE name = 'pg_wait_sampling.profile_period') END
+FROM (SELECT) AS server
+LEFT JOIN pg_extension ON extname = 'pg_wait_sampling'

@@ -47,11 +47,13 @@ type statementState struct {
 
 func entryKey(user, database, id int64) int64 { return sdk.Hash(fmt.Sprint(user, database, id)) }
 
-func editStatements(ctx context.Context, run *sdk.Run, result *postgres.Result) error {
+func editStatements(ctx context.Context, run *sdk.Run, result *postgres.Result) (err error) {
 	var state statementState
 	loadState(run.State, &state)
-	if result.Len() == 0 { // after a reset, which the next run will see
-		return nil
+	if result.Len() == 0 { // after a reset
+		state.Sightings.end()
+		run.State, err = saveState(state)
+		return err
 	}
 	dealloc, reset := result.Column("dealloc").Word(0), result.Column("stats_reset").Word(0)
 	if len(run.State) > 0 && reset == state.Sightings.Reset && dealloc > state.Dealloc {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -47,7 +48,8 @@ func FreePort() (int, error) {
 	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
-func create(bin string, settings ...string) (s *Server, err error) {
+// fill makes a stopped server whose data directory a program writes.
+func fill(bin string, settings []string, program string, args ...string) (s *Server, err error) {
 	s = &Server{bin: bin, settings: settings}
 	if s.Port, err = FreePort(); err != nil {
 		return nil, err
@@ -55,19 +57,44 @@ func create(bin string, settings ...string) (s *Server, err error) {
 	if s.Dir, err = os.MkdirTemp("", "tidemark-pg-"); err != nil {
 		return nil, err
 	}
-	initdb := exec.Command(filepath.Join(bin, "initdb"), "-D", s.Dir, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
-	if err := Unprivileged(initdb, s.Dir); err != nil {
+	command := exec.Command(s.Program(program), append(args, "-D", s.Dir, "-U", "postgres", "--no-sync")...)
+	if err := Unprivileged(command, s.Dir); err != nil {
 		return nil, err
 	}
-	if output, err := initdb.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("initdb: %w\n%s", err, output)
+	if output, err := command.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", program, err, output)
 	}
-	const access = "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+	return s, nil
+}
+
+func create(bin string, settings ...string) (*Server, error) {
+	s, err := fill(bin, settings, "initdb", "-A", "trust", "-E", "UTF8", "--no-locale")
+	if err != nil {
+		return nil, err
+	}
+	const access = "host all,replication postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
 	if err := os.WriteFile(filepath.Join(s.Dir, "pg_hba.conf"), []byte(access), 0o600); err != nil {
 		return nil, err
 	}
 	return s, s.Start()
 }
+
+// Standby starts a copy of the server that streams from it, with its settings and any more.
+func (s *Server) Standby(t testing.TB, settings ...string) *Server {
+	t.Helper()
+	standby, err := fill(s.bin, slices.Concat(s.settings, settings), "pg_basebackup", "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "-R", "-c", "fast")
+	if err == nil {
+		t.Cleanup(standby.remove)
+		err = standby.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return standby
+}
+
+// Program is the path of one of the server's programs, such as pgbench.
+func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
 // Start starts a stopped server on its old port and waits until it answers.
 func (s *Server) Start() error {
@@ -81,7 +108,7 @@ func (s *Server) Start() error {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	process := exec.Command(filepath.Join(s.bin, "postgres"), args...)
+	process := exec.Command(s.Program("postgres"), args...)
 	process.Stderr = log
 	if err := Unprivileged(process, s.Dir); err != nil {
 		return err
@@ -100,9 +127,18 @@ func (s *Server) Start() error {
 }
 
 // Stop ends the server at once, as a crash would.
-func (s *Server) Stop() {
+func (s *Server) Stop() { s.end(syscall.SIGQUIT) }
+
+// Restart shuts the server down cleanly, and starts it with any more settings.
+func (s *Server) Restart(settings ...string) error {
+	s.end(syscall.SIGINT)
+	s.settings = slices.Concat(s.settings, settings)
+	return s.Start()
+}
+
+func (s *Server) end(signal os.Signal) {
 	if s.process != nil {
-		_ = s.process.Process.Signal(syscall.SIGQUIT)
+		_ = s.process.Process.Signal(signal)
 		_ = s.process.Wait()
 		s.process = nil
 	}

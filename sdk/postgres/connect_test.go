@@ -1,18 +1,15 @@
 package postgres_test
 
 import (
-	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgtest"
@@ -112,52 +109,11 @@ func TestTLS(t *testing.T) {
 	wantError(t, err, schemas.Unreachable, "x509", "sslrootcert=")
 }
 
-// pgbouncer pools db by transaction over one connection, and gives the URL for a login.
-func pgbouncer(t *testing.T, db *pgtest.Database, role string) (urlFor func(login string) string) {
-	program, err := exec.LookPath("pgbouncer")
-	if err != nil {
-		if program, err = exec.LookPath("/usr/sbin/pgbouncer"); err != nil {
-			pgtest.Skip(t, "pgbouncer was not found: install it (Debian: apt-get install pgbouncer)")
-		}
-	}
-	dir, port := must(os.MkdirTemp("", "tidemark-pgbouncer-")), must(pgtest.FreePort())
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	writeFile(t, filepath.Join(dir, "users"), fmt.Appendf(nil, "%q \"secret\"\n", role))
-	writeFile(t, filepath.Join(dir, "ini"), fmt.Appendf(nil, `[databases]
-* = host=127.0.0.1 port=%d
-[pgbouncer]
-listen_addr = 127.0.0.1
-listen_port = %d
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = users
-pool_mode = transaction
-default_pool_size = 1
-`, db.Port, port))
-	ctx, stop := context.WithCancel(context.Background())
-	process := exec.CommandContext(ctx, program, "ini")
-	t.Cleanup(func() { stop(); _ = process.Wait() })
-	if err := pgtest.Unprivileged(process, dir); err != nil {
-		t.Fatal(err)
-	}
-	if err := process.Start(); err != nil {
-		t.Fatal(err)
-	}
-	address := fmt.Sprint("127.0.0.1:", port)
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
-			_ = conn.Close()
-			break
-		}
-	}
-	return func(login string) string { return "postgres://" + login + "@" + address + "/" + db.Name }
-}
-
 func TestBehindATransactionPooler(t *testing.T) {
 	db := hourly(t, "Asia/Tokyo")
 	role, _ := postgrestest.Login(db)
 	db.Exec("GRANT SELECT ON t TO " + role)
-	urlFor := pgbouncer(t, db, role)
+	urlFor := db.Pooler(role)
 	url := urlFor(role + ":secret")
 
 	// An application shares the one server connection, between the plugin's transactions.

@@ -72,16 +72,17 @@ func guardOf(d *sdk.Declaration) *guard {
 		g.params = append(g.params, []byte(name))
 		firstMissing += fmt.Sprintf("\n            WHEN NOT "+privilegeTests[p.Kind]+" THEN %d", "$"+strconv.Itoa(len(g.params)), i)
 	}
-	g.sql = requiresSQL + strings.TrimRight(platformSQL, "\n") + ",\n       CASE " + firstMissing + " END"
+	g.sql = strings.NewReplacer("{{platform}}", strings.TrimSpace(platformSQL), "{{grants}}", firstMissing).Replace(requiresSQL)
 	return g
 }
 
 // judge reads the row of the guard's statement, as text.
 func (g *guard) judge(values [][]byte) (schemas.Target, error) {
 	number, _ := strconv.Atoi(string(values[0]))
-	target := Detail{Version: number, Standby: string(values[1]) == "t", Platform: string(values[7])}.target()
+	target := Detail{Version: number, Standby: string(values[1]) == "t", Platform: string(values[8])}.target()
 	target.ExtensionVersion, target.ExtensionSchema = string(values[4]), string(values[5])
-	login, database, preloaded, firstMissing := values[2], values[3], string(values[6]) == "t", values[8]
+	login, database, firstMissing := values[2], values[3], values[9]
+	schemaClosed, preloaded := string(values[6]) == "f", string(values[7]) == "t"
 	if err := g.Unmet(target); err != nil {
 		return target, err
 	}
@@ -99,11 +100,12 @@ func (g *guard) judge(values [][]byte) (schemas.Target, error) {
 	if len(steps) > 0 {
 		return target, sdk.Errorf(sdk.NotApplicable, "it needs the extension %s; %s", g.Extension, strings.Join(steps, ", then "))
 	}
-	if firstMissing == nil {
+	missing := grant{sdk.Grant{SQL: "GRANT USAGE ON SCHEMA " + target.ExtensionSchema + " TO {login}", Optional: true}, true}
+	if at, err := strconv.Atoi(string(firstMissing)); err == nil {
+		missing = g.grants[at]
+	} else if !schemaClosed {
 		return target, nil
 	}
-	at, _ := strconv.Atoi(string(firstMissing))
-	missing := g.grants[at]
 	fix := "run: " + strings.ReplaceAll(missing.SQL, "{login}", string(login))
 	if missing.inDatabase {
 		fix = fmt.Sprintf("in database %s %s", database, fix)
