@@ -113,9 +113,9 @@ func collectWaits(ctx context.Context, run *sdk.Run, rows *sdk.Rows[waitRow]) er
 		if err != nil {
 			return err
 		}
-		row, state.Sightings = waitRow{Method: "sampled", ObservedMs: milliseconds(observed), StatsSince: now}, sightings{}
+		row, state.Sightings = waitRow{Method: "sampled", ObservedMs: inMilliseconds(observed), StatsSince: now}, sightings{}
 		if !state.LastRun.IsZero() && now.After(state.LastRun) {
-			row.PeriodMs = milliseconds(min(now.Sub(state.LastRun), longestCovered) / samplesInBurst)
+			row.PeriodMs = inMilliseconds(min(now.Sub(state.LastRun), longestCovered) / samplesInBurst)
 		}
 	}
 	for row.wait, row.Samples = range counts {
@@ -135,7 +135,7 @@ func collectWaits(ctx context.Context, run *sdk.Run, rows *sdk.Rows[waitRow]) er
 	return err
 }
 
-func milliseconds(d time.Duration) *float64 { return new(float64(d.Microseconds()) / 1000) }
+func inMilliseconds(d time.Duration) *float64 { return new(float64(d.Microseconds()) / 1000) }
 
 // repeat calls do some times, each after a pause, and says how long that took.
 func repeat(ctx context.Context, times int, pause time.Duration, do func() error) (time.Duration, error) {

@@ -150,7 +150,7 @@ func TestStatements(t *testing.T) {
 		if stored := w.Collect(); stored != 0 || textReads() != before {
 			t.Errorf("with nothing new, %d rows were stored and the texts read %d times", stored, textReads()-before)
 		}
-		w.Expect("SELECT body FROM tidemark_texts WHERE body LIKE '%tidemark */'")
+		w.Expect("SELECT query_text FROM pg_statement_stats_with_text WHERE user_name = '" + w.login + "'")
 
 		// A statement that is new since the last run counts whole, and so does one after a reset.
 		each(t, w.db, 4, "SELECT f()")
