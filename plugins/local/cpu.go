@@ -12,16 +12,16 @@ import (
 
 // cpuRow has shares of all cores together, over the last SampleSeconds.
 type cpuRow struct {
-	CPUPercent    *float64
-	UserPercent   *float64
-	SystemPercent *float64
-	IowaitPercent *float64
-	StealPercent  *float64
-	Cores         *int
-	Load1         *float64 `tidemark:"load_1m"`
-	Load5         *float64 `tidemark:"load_5m"`
-	Load15        *float64 `tidemark:"load_15m"`
-	SampleSeconds *float64
+	CPUPercent    *float64 `unit:"percent" doc:"User, system and stolen time, as a share of all cores. I/O wait counts as idle."`
+	UserPercent   *float64 `unit:"percent" doc:"Time in programs."`
+	SystemPercent *float64 `unit:"percent" doc:"Time in the kernel."`
+	IowaitPercent *float64 `unit:"percent" doc:"Idle time with I/O outstanding. Linux only."`
+	StealPercent  *float64 `unit:"percent" doc:"Time that the hypervisor gave to others. Linux only."`
+	Cores         *int     `unit:"cores" doc:"Logical cores."`
+	Load1         *float64 `tidemark:"load_1m" unit:"processes" doc:"The load average over 1 minute. NULL on Windows."`
+	Load5         *float64 `tidemark:"load_5m" unit:"processes" doc:"The same over 5 minutes."`
+	Load15        *float64 `tidemark:"load_15m" unit:"processes" doc:"The same over 15 minutes."`
+	SampleSeconds *float64 `unit:"s" doc:"The time that the shares cover: since the last run, or half a second on a first run."`
 }
 
 type cpuTimes struct{ user, system, idle, iowait, steal float64 }

@@ -18,15 +18,14 @@ import (
 )
 
 type diskRow struct {
-	MountPoint string
-	// UsedPercent is as df gives it: blocks reserved for root count as neither used nor available.
-	UsedPercent       *float64
-	TotalBytes        *uint64
-	UsedBytes         *uint64
-	AvailableBytes    *uint64
-	InodesUsedPercent *float64
-	FileSystem        string
-	Device            string
+	MountPoint        string   `doc:"Where the file system is mounted."`
+	UsedPercent       *float64 `unit:"percent" doc:"As df gives it: blocks reserved for root count as neither used nor available."`
+	TotalBytes        *uint64  `unit:"bytes" doc:"Its size."`
+	UsedBytes         *uint64  `unit:"bytes" doc:"Space in use."`
+	AvailableBytes    *uint64  `unit:"bytes" doc:"Space that an ordinary account can still use."`
+	InodesUsedPercent *float64 `unit:"percent" doc:"The share of inodes in use, where it has a fixed number."`
+	FileSystem        string   `doc:"Its type, such as ext4."`
+	Device            string   `doc:"What is mounted."`
 }
 
 // pseudo file systems hold no lasting data, or are always full. Asking autofs would mount things.

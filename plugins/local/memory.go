@@ -10,13 +10,13 @@ import (
 )
 
 type memoryRow struct {
-	UsedPercent    *float64
-	TotalBytes     uint64
-	UsedBytes      uint64
-	AvailableBytes uint64
-	CachedBytes    *uint64
-	SwapTotalBytes *uint64
-	SwapUsedBytes  *uint64
+	UsedPercent    *float64 `unit:"percent" doc:"The share of memory that is used."`
+	TotalBytes     uint64   `unit:"bytes" doc:"Physical memory."`
+	UsedBytes      uint64   `unit:"bytes" doc:"Memory that is not available."`
+	AvailableBytes uint64   `unit:"bytes" doc:"Free memory, and what the system could take back from its cache."`
+	CachedBytes    *uint64  `unit:"bytes" doc:"The file cache. Linux only."`
+	SwapTotalBytes *uint64  `unit:"bytes" doc:"Swap space."`
+	SwapUsedBytes  *uint64  `unit:"bytes" doc:"Swap space in use."`
 }
 
 func (*machine) collectMemory(ctx context.Context, _ *sdk.Run) ([]memoryRow, error) {

@@ -12,15 +12,15 @@ import (
 
 // networkRow has rates since the last run, and totals since the interface came up.
 type networkRow struct {
-	Interface              string
-	ReceivedBytesPerSecond *float64
-	SentBytesPerSecond     *float64
-	ReceivedBytes          uint64
-	SentBytes              uint64
-	ReceivedPackets        uint64
-	SentPackets            uint64
-	Errors                 uint64
-	DroppedPackets         uint64
+	Interface              string   `doc:"The interface's name."`
+	ReceivedBytesPerSecond *float64 `unit:"bytes" doc:"Received each second since the last run."`
+	SentBytesPerSecond     *float64 `unit:"bytes" doc:"Sent each second since the last run."`
+	ReceivedBytes          uint64   `unit:"bytes" doc:"Received since the interface came up."`
+	SentBytes              uint64   `unit:"bytes" doc:"Sent since the interface came up."`
+	ReceivedPackets        uint64   `unit:"packets" doc:"Received since the interface came up."`
+	SentPackets            uint64   `unit:"packets" doc:"Sent since the interface came up."`
+	Errors                 uint64   `unit:"errors" doc:"Errors in both directions since the interface came up."`
+	DroppedPackets         uint64   `unit:"packets" doc:"Dropped in both directions since the interface came up."`
 }
 
 type interfaces map[string]net.IOCountersStat

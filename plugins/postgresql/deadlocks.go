@@ -38,7 +38,7 @@ const deadlockMessage, deadlockState = "deadlock detected", "40P01"
 func deadlocks() logCollector[deadlock] {
 	return logCollector[deadlock]{
 		Declaration: sdk.Declaration{
-			Name: "pg_deadlocks", Description: "Each deadlock in the server's log, with who waited for whom.", Interval: 5 * time.Minute, Retention: 90 * day,
+			Name: "pg_deadlocks", Description: "Each deadlock, with who waited for whom. It reads the server's log.", Interval: 5 * time.Minute, Retention: 90 * day,
 		},
 		markers: []string{deadlockMessage, deadlockState},
 		applies: func(s *logSettings) error {
