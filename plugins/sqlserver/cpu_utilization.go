@@ -15,10 +15,10 @@ import (
 var azureCPUSQL string
 
 type cpuSample struct {
-	SampleTime    time.Time `tidemark:",timestamp"`
-	SampleTimeUTC time.Time
-	SQLServer     sql.Null[float64] `tidemark:"sqlserver_cpu_utilization"`
-	OtherProcess  sql.Null[float64] `tidemark:"other_process_cpu_utilization"`
+	SampleTime    time.Time         `tidemark:",timestamp" doc:"When it was taken, on the server's wall clock."`
+	SampleTimeUTC time.Time         `doc:"The same moment as an instant."`
+	SQLServer     sql.Null[float64] `tidemark:"sqlserver_cpu_utilization" unit:"percent" doc:"SQL Server's share of the CPUs."`
+	OtherProcess  sql.Null[float64] `tidemark:"other_process_cpu_utilization" unit:"percent" doc:"Other processes' share. NULL where the server does not know it."`
 }
 
 var cpuUtilization = builtin[cpuSample]{
@@ -26,6 +26,7 @@ var cpuUtilization = builtin[cpuSample]{
 		Name: "cpu_utilization", Table: "cpu_utilization_stats", Description: "CPU use by SQL Server and by other processes, in percent.",
 		Kind: sdk.Events, Interval: time.Minute, Key: []string{"sample_time_utc"},
 		Watermark: sdk.Watermark{Column: "sample_time", UTCTwin: "sample_time_utc", Cacheable: true},
+		Rollup:    []string{"sqlserver_cpu_utilization", "other_process_cpu_utilization"},
 		Requires:  schemas.Requires{Grants: serverState},
 	},
 	statements: func(d mssql.Detail) []sdk.Statement {

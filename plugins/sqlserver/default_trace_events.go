@@ -23,18 +23,26 @@ var (
 )
 
 type traceEvent struct {
-	EventTime, EndTime                   sql.Null[time.Time] `tidemark:",timestamp"`
-	EventSequence                        sql.Null[int64]
-	EventClass                           int64
-	EventName                            sql.Null[string]
-	EventSubclass                        sql.Null[int64]
-	DatabaseName, ObjectName, FileName   sql.Null[string]
-	SessionID                            sql.Null[int64]
-	LoginName, TargetLoginName, RoleName sql.Null[string]
-	HostName, ApplicationName            sql.Null[string]
-	DurationUs, IntegerData              sql.Null[int64]
-	ErrorNumber, Severity                sql.Null[int64]
-	TextData                             sql.Null[string]
+	EventTime       sql.Null[time.Time] `tidemark:",timestamp" doc:"When it began, on the server's wall clock."`
+	EndTime         sql.Null[time.Time] `tidemark:",timestamp" doc:"When it ended, if it lasted."`
+	EventSequence   sql.Null[int64]     `doc:"Its number since the trace started."`
+	EventClass      int64               `doc:"The trace event's id."`
+	EventName       sql.Null[string]    `doc:"Its name, as in Data File Auto Grow."`
+	EventSubclass   sql.Null[int64]     `doc:"The variety of that event."`
+	DatabaseName    sql.Null[string]    `doc:"The database."`
+	ObjectName      sql.Null[string]    `doc:"The object that was created, altered or dropped."`
+	FileName        sql.Null[string]    `doc:"The file that grew or shrank."`
+	SessionID       sql.Null[int64]     `doc:"The session."`
+	LoginName       sql.Null[string]    `doc:"Its login."`
+	TargetLoginName sql.Null[string]    `doc:"The login that a change to security was about."`
+	RoleName        sql.Null[string]    `doc:"The role that it was about."`
+	HostName        sql.Null[string]    `doc:"The client's machine."`
+	ApplicationName sql.Null[string]    `doc:"The client's application name."`
+	DurationUs      sql.Null[int64]     `unit:"us" doc:"How long it lasted."`
+	IntegerData     sql.Null[int64]     `doc:"For a file that grew or shrank, the 8 kB pages."`
+	ErrorNumber     sql.Null[int64]     `doc:"The error or message number."`
+	Severity        sql.Null[int64]     `doc:"Its severity."`
+	TextData        sql.Null[string]    `doc:"The message or statement."`
 }
 
 var defaultTraceEvents = builtin[traceEvent]{

@@ -16,14 +16,14 @@ var files embed.FS
 // dirtyReads keeps a catalog query from waiting behind DDL.
 const dirtyReads = "SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED;\n"
 
-// fileCollectors loads the collector files here. One named *.server.yaml fans out on Azure SQL
-// Database alone, and a column named *_text holds captured SQL, whose credentials are masked.
+// fileCollectors loads the collector files here. One named *.server.yaml fans out on Azure SQL Database alone,
+// and *.system.yaml over the system databases too. A column named *_text holds captured SQL, which is masked.
 func fileCollectors() (collectors []sdk.Collector) {
 	names, _ := fs.Glob(files, "*.yaml") // the pattern is valid
 	for _, name := range names {
 		engine := Engine
 		engine.FromFile = func(d sdk.Declaration) sdk.Collector {
-			tailoring := mssql.Tailoring{ServerWide: strings.HasSuffix(name, ".server.yaml")}
+			tailoring := mssql.Tailoring{ServerWide: strings.HasSuffix(name, ".server.yaml"), SystemDatabases: strings.HasSuffix(name, ".system.yaml")}
 			for _, column := range d.Columns {
 				if strings.HasSuffix(column.Name, "_text") {
 					tailoring.Masked = append(tailoring.Masked, column.Name)
@@ -31,7 +31,9 @@ func fileCollectors() (collectors []sdk.Collector) {
 			}
 			d.Requires.Version, d.Query = cmp.Or(d.Requires.Version, oldest), dirtyReads+d.Query
 			for i := range d.Variants {
-				d.Variants[i].Query = dirtyReads + d.Variants[i].Query
+				if v := &d.Variants[i]; v.Query != "" {
+					v.Query = dirtyReads + v.Query
+				}
 			}
 			return tailoring.Collector(d)
 		}

@@ -18,18 +18,20 @@ import (
 var jobHistorySQL string
 
 type jobStep struct {
-	InstanceID                int64
-	JobID                     string
-	JobName, CategoryName     sql.Null[string]
-	StepID                    int64
-	StepName                  string
-	RunStatus                 int64
-	RunStatusDesc             sql.Null[string]
-	RunDatetime               sql.Null[time.Time] `tidemark:",timestamp"`
-	RunDurationSeconds        int64
-	RetriesAttempted          int64
-	SQLMessageID, SQLSeverity int64
-	Message                   sql.Null[string]
+	InstanceID         int64               `doc:"The row's id in msdb."`
+	JobID              string              `doc:"The job's id."`
+	JobName            sql.Null[string]    `doc:"Its name. NULL if it has been deleted."`
+	CategoryName       sql.Null[string]    `doc:"Its category."`
+	StepID             int64               `doc:"The step, or 0 for the job's outcome."`
+	StepName           string              `doc:"The step's name."`
+	RunStatus          int64               `doc:"0 failed, 1 succeeded, 2 retry, 3 canceled, 4 in progress."`
+	RunStatusDesc      sql.Null[string]    `doc:"The same in words."`
+	RunDatetime        sql.Null[time.Time] `tidemark:",timestamp" doc:"When it started, on the server's wall clock."`
+	RunDurationSeconds int64               `unit:"s" doc:"How long it ran."`
+	RetriesAttempted   int64               `unit:"retries" doc:"Retries so far."`
+	SQLMessageID       int64               `doc:"The number of the error that it raised, or 0."`
+	SQLSeverity        int64               `doc:"That error's severity."`
+	Message            sql.Null[string]    `doc:"The Agent's message."`
 
 	// Packed decimal, as msdb keeps them: yyyymmdd, hhmmss, and hhmmss with any number of hours.
 	RunDate, RunTime, RunDuration int64 `tidemark:"-"`
@@ -38,15 +40,13 @@ type jobStep struct {
 var jobHistory = builtin[jobStep]{
 	Declaration: sdk.Declaration{
 		Name: "job_history", Description: "The outcome of each SQL Server Agent job and step.",
-		Kind: sdk.Events, Interval: 5 * time.Minute, Key: []string{"instance_id", "job_id", "step_id"},
+		Kind: sdk.Events, Interval: 5 * time.Minute, Retention: 365 * 24 * time.Hour, Key: []string{"instance_id", "job_id", "step_id"},
 		Watermark: sdk.Watermark{Column: "run_datetime", NumericTwin: "instance_id", Cacheable: true},
 		Requires: schemas.Requires{
 			Grants: []string{"SELECT ON msdb.dbo.sysjobhistory", "SELECT ON msdb.dbo.sysjobs", "SELECT ON msdb.dbo.syscategories"}, NotOn: notOnAzure,
 		},
 	},
-	statements: func(mssql.Detail) []sdk.Statement {
-		return []sdk.Statement{mssql.Statement("job_history", jobHistorySQL)}
-	},
+	statements: statement("job_history", jobHistorySQL),
 	try: func(ctx context.Context, s server) error {
 		return queryJobHistory(ctx, s, math.MaxInt64, math.MaxInt64, ignore)
 	},

@@ -6,17 +6,16 @@ import (
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
-	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
 
 type memoryPressure struct {
-	SampleTime          time.Time `xml:"-"`
-	RecordID            int64     `xml:"id,attr"`
-	Notification        *string   `xml:"ResourceMonitor>Notification"`
-	IndicatorsProcess   *int64    `xml:"ResourceMonitor>IndicatorsProcess"`
-	IndicatorsSystem    *int64    `xml:"ResourceMonitor>IndicatorsSystem"`
-	NodeID              *int64    `xml:"ResourceMonitor>NodeId"`
-	AvailablePhysicalKB *int64    `xml:"MemoryRecord>AvailablePhysicalMemory"`
+	SampleTime          time.Time `xml:"-" doc:"When it was recorded."`
+	RecordID            int64     `xml:"id,attr" doc:"The record's number since the server started."`
+	Notification        *string   `xml:"ResourceMonitor>Notification" doc:"As in RESOURCE_MEMPHYSICAL_LOW."`
+	IndicatorsProcess   *int64    `xml:"ResourceMonitor>IndicatorsProcess" doc:"Bits for SQL Server: 1 memory is high, 2 physical memory is low, 4 virtual memory is low."`
+	IndicatorsSystem    *int64    `xml:"ResourceMonitor>IndicatorsSystem" doc:"The same bits for the machine."`
+	NodeID              *int64    `xml:"ResourceMonitor>NodeId" doc:"The NUMA node."`
+	AvailablePhysicalKB *int64    `xml:"MemoryRecord>AvailablePhysicalMemory" unit:"kB" doc:"The machine's free memory."`
 }
 
 var memoryPressureEvents = builtin[memoryPressure]{
@@ -26,10 +25,8 @@ var memoryPressureEvents = builtin[memoryPressure]{
 		Watermark: sdk.Watermark{Column: "sample_time", Cacheable: true},
 		Requires:  schemas.Requires{Grants: serverState, NotOn: notOnAzure},
 	},
-	statements: func(mssql.Detail) []sdk.Statement {
-		return []sdk.Statement{mssql.Statement("memory_pressure_events", ringBufferSQL)}
-	},
-	try: tryRing,
+	statements: statement("memory_pressure_events", ringBufferSQL),
+	try:        tryRing,
 	collect: func(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[memoryPressure]) error {
 		return eachRingRecord(ctx, s, run, "RING_BUFFER_RESOURCE_MONITOR", func(at time.Time, event memoryPressure) error {
 			event.SampleTime = at

@@ -25,6 +25,8 @@ func Collectors() []sdk.Collector {
 	return slices.Concat([]sdk.Collector{
 		cpuUtilization.collector(), jobHistory.collector(), defaultTraceEvents.collector(),
 		systemHealthEvents.collector(), memoryPressureEvents.collector(), queryStore.collector(),
+		waitStats.collector(), fileIOStats.collector(), perfmonStats.collector(), memoryGrantStats.collector(),
+		queryStats.collector(), procedureStats.collector(), querySnapshots.collector(), blockingSnapshot.collector(),
 	}, fileCollectors(), moreCollectors())
 }
 
@@ -79,7 +81,7 @@ func isAzureSQL(d mssql.Detail) bool { return d.Platform() == mssql.OnAzureDB }
 func (b builtin[Row]) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Plan, err error) {
 	detail, databases := mssql.DetailOf(probe), []string{""}
 	if err = detail.Meets(b.Requires); err == nil && b.PerDatabase != "" && (!b.serverWide || isAzureSQL(detail)) {
-		plan, err = probe.FanOut(detail.Databases)
+		plan, err = probe.FanOut(detail.AllDatabases())
 		databases = plan.Databases
 	}
 	if err != nil || !probe.Thorough {
@@ -102,6 +104,11 @@ func (b builtin[Row]) probe(ctx context.Context, probe *sdk.Probe) (plan sdk.Pla
 		}
 	}
 	return plan, errors.Join(faults...)
+}
+
+// statement lists a collector's one statement.
+func statement(name, query string) func(mssql.Detail) []sdk.Statement {
+	return func(mssql.Detail) []sdk.Statement { return []sdk.Statement{mssql.Statement(name, query)} }
 }
 
 // ignore reads none of a batch's results.

@@ -44,7 +44,10 @@ type grant struct {
 func (d Detail) grantNamed(name string) (g grant, known bool) {
 	if m := objectGrantPattern.FindStringSubmatch(name); m != nil {
 		g = grant{name: name, script: []string{fmt.Sprintf("GRANT %s ON %s TO {login}", strings.ToUpper(m[1]), m[3])}}
-		if use := "USE " + m[2] + "; "; m[2] != "" && d.Platform() != OnAzureDB {
+		if use := "USE " + m[2] + "; "; m[2] != "" {
+			if d.Platform() == OnAzureDB { // which has no other database to reach
+				return grant{}, true
+			}
 			g.script = []string{use + "CREATE USER {login} FOR LOGIN {login}", use + g.script[0]}
 		}
 		return g, true
@@ -74,11 +77,12 @@ func (d Detail) grantNamed(name string) (g grant, known bool) {
 // grants is what one collector needs of one login.
 type grants struct {
 	login string
+	azure bool
 	all   []grant
 }
 
 func (d Detail) grantsOf(r schemas.Requires) grants {
-	gs := grants{login: d.Login}
+	gs := grants{login: d.Login, azure: d.Platform() == OnAzureDB}
 	for i, name := range slices.Concat(r.Grants, r.OptionalGrants) {
 		if g, known := d.grantNamed(name); known && g.name != "" {
 			g.optional = i >= len(r.Grants)
@@ -150,6 +154,9 @@ func (gs grants) explain(err error) error {
 	// The test has passed, so those that it covers are the less likely cause.
 	if untested := slices.DeleteFunc(slices.Clone(gs.all), func(g grant) bool { return g.test != "" }); len(untested) > 0 {
 		return gs.lacking(denial, untested...)
+	}
+	if gs.azure { // where tempdb, and on small or pooled databases most dynamic views, take more than a database can grant
+		return gs.lacking(denial, grant{script: []string{"ALTER SERVER ROLE ##MS_ServerStateReader## ADD MEMBER {login} (in master)"}})
 	}
 	return gs.lacking(denial, gs.all...)
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,9 +31,12 @@ type Detail struct {
 	EngineEdition int64
 	Linux, RDS    bool
 	Login         string
-	// Databases lists the user databases that are online.
-	Databases []string
+	// Databases lists the user databases that are online, and Closed the others.
+	Databases, Closed []string
 }
+
+// AllDatabases lists the user databases to fan out over. A closed one's run says what state it is in.
+func (d Detail) AllDatabases() []string { return slices.Concat(d.Databases, d.Closed) }
 
 // Major versions of SQL Server.
 const (
@@ -45,6 +50,13 @@ const (
 // AtLeast reports whether the server has the features of a major version. Azure's services have them all.
 func (d Detail) AtLeast(major int) bool {
 	return majorOf(d.Version) >= major || d.EngineEdition == AzureSQLDatabase || d.EngineEdition == ManagedInstance
+}
+
+// HasBuild is [Detail.AtLeast] for what a service pack or update of that version brought.
+func (d Detail) HasBuild(major, build int) bool {
+	var first, second, third int
+	n, _ := fmt.Sscanf(d.Version, "%d.%d.%d", &first, &second, &third)
+	return d.AtLeast(major+1) || d.AtLeast(major) && (n < 3 || third >= build)
 }
 
 // DetailFor describes a server by the version given to [sdk.Collector.Statements]: a year,
@@ -73,8 +85,16 @@ func (s *Session) probe(ctx context.Context) (d Detail, err error) {
 		if d, err = One[Detail](rows); err != nil {
 			return err
 		}
-		return Each(rows, func(database struct{ Name string }) error {
-			d.Databases = append(d.Databases, database.Name)
+		type database struct {
+			Name   string
+			Closed bool
+		}
+		return Each(rows, func(db database) error {
+			if db.Closed {
+				d.Closed = append(d.Closed, db.Name)
+			} else {
+				d.Databases = append(d.Databases, db.Name)
+			}
 			return nil
 		})
 	})

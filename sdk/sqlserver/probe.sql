@@ -9,8 +9,8 @@ SELECT /* tidemark:probe */
        SUSER_SNAME() AS login;
 
 -- Databases that the login cannot enter are listed too, so that their runs say so.
-SELECT /* tidemark:databases */ name
+SELECT /* tidemark:databases */ name, CAST(CASE WHEN state = 0 AND user_access = 0 THEN 0 ELSE 1 END AS bit) AS closed
 FROM sys.databases
-WHERE state = 0 AND user_access = 0 AND source_database_id IS NULL
+WHERE source_database_id IS NULL
   AND name NOT IN (N'master', N'model', N'msdb', N'tempdb', N'rdsadmin')
 ORDER BY name;

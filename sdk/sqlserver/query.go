@@ -27,18 +27,15 @@ func Collector(d sdk.Declaration) sdk.Collector { return Tailoring{}.Collector(d
 type Tailoring struct {
 	// ServerWide makes a per_database collector fan out on Azure SQL Database alone. Elsewhere its query fills the column.
 	ServerWide bool
+	// SystemDatabases adds master, msdb and tempdb to those that it fans out over.
+	SystemDatabases bool
 	// Masked lists the columns that hold captured SQL, which goes through [Mask].
 	Masked []string
 }
 
 // Collector is [Collector] with the tailoring.
 func (t Tailoring) Collector(d sdk.Declaration) sdk.Collector {
-	f := &file{Declaration: d, Tailoring: t, queries: map[string]*query{d.Query: newQuery(d)}}
-	for _, v := range d.Variants {
-		variant := d
-		variant.Query = v.Query
-		f.queries[v.Query] = newQuery(variant)
-	}
+	f := &file{d, t}
 	return sdk.Collector{Declaration: d, Collect: f.collect, Probe: f.probe, Statements: f.statements, Grants: Grants(&d), Faults: UnknownGrants(&d)}
 }
 
@@ -46,21 +43,20 @@ func (t Tailoring) Collector(d sdk.Declaration) sdk.Collector {
 type file struct {
 	sdk.Declaration
 	Tailoring
-	queries map[string]*query // by declared text
 }
 
 func (f *file) statements(version string) []sdk.Statement {
 	d := DetailFor(version)
-	return d.Review(f.Requires, Statement(f.Name, f.queries[d.QueryOf(&f.Declaration)].rolledBack()))
+	return d.Review(f.Requires, Statement(f.Name, f.queryFor(d).rolledBack()))
 }
 
 // choose holds a session to what the file requires, and picks its query.
 func (f *file) choose(ctx context.Context, s *Session) (*query, error) {
 	if len(f.Variants) == 0 && reflect.ValueOf(f.Requires).IsZero() {
-		return f.queries[f.Query], nil
+		return f.queryFor(Detail{}), nil
 	}
 	d, err := s.Require(ctx, f.Requires)
-	return f.queries[d.QueryOf(&f.Declaration)], err
+	return f.queryFor(d), err
 }
 
 // query is a declaration's query with the parameters that it uses.
@@ -70,7 +66,9 @@ type query struct {
 	caps   []int
 }
 
-func newQuery(d sdk.Declaration) *query {
+func (f *file) queryFor(detail Detail) *query {
+	d := f.Declaration
+	d.Query = d.QueryFor(detail.Target())
 	scanned := d.ScanQuery()
 	q := &query{caps: scanned.Caps}
 	var text strings.Builder
@@ -140,7 +138,11 @@ func (f *file) probe(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
 	if f.ServerWide && detail.Platform() != OnAzureDB {
 		planned.PerDatabase = ""
 	}
-	return fanout.Plan(probe, &planned, detail.Databases, missingTable, func(database string) error {
+	databases := detail.AllDatabases()
+	if f.SystemDatabases && detail.Platform() != OnAzureDB {
+		databases = append(databases, "master", "msdb", "tempdb") // a connection to model would block CREATE DATABASE
+	}
+	return fanout.Plan(probe, &planned, databases, missingTable, func(database string) error {
 		return Inspect(ctx, probe, database, func(s *Session) error { return f.try(ctx, s) })
 	})
 }

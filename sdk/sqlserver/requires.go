@@ -17,8 +17,6 @@ const (
 	OnRDS             = "rds"
 )
 
-var platformNames = map[string]string{OnAzureDB: "Azure SQL Database", OnManagedInstance: "Azure SQL Managed Instance", OnRDS: "Amazon RDS"}
-
 // Platform is the service that the server is, or "" for one that its owner runs.
 func (d Detail) Platform() string {
 	switch {
@@ -43,28 +41,22 @@ func majorOf(version string) int {
 	return majors[first]
 }
 
-// Meets gives an error of class not_applicable unless the server has the version and is on a platform that a collector requires.
-func (d Detail) Meets(r schemas.Requires) error {
-	switch platform := d.Platform(); {
-	case slices.Contains(r.NotOn, platform):
-		return sdk.Errorf(sdk.NotApplicable, "%s does not have its source", platformNames[platform])
-	case len(r.OnlyOn) > 0 && !slices.Contains(r.OnlyOn, platform):
-		return sdk.Errorf(sdk.NotApplicable, "it runs only on %s", strings.Join(r.OnlyOn, " and "))
-	case !d.AtLeast(majorOf(r.Version)):
-		return sdk.Errorf(sdk.NotApplicable, "it needs SQL Server %s or later, and this is version %s", r.Version, d.Version)
+// Target is the server as requires and variants see it. Azure's services count as the newest version.
+func (d Detail) Target() schemas.Target {
+	t := schemas.Target{Platform: d.Platform()}
+	if !d.AtLeast(SQL2025) {
+		t.Version = "2008"
 	}
-	return nil
-}
-
-// QueryOf is the first of a declaration's variants that fits the server, or else its query.
-func (d Detail) QueryOf(declaration *sdk.Declaration) string {
-	for _, v := range declaration.Variants {
-		if d.AtLeast(majorOf(v.Version)) && (v.On == "" || v.On == d.Platform()) {
-			return v.Query
+	for year, major := range majors {
+		if major < SQL2025 && d.AtLeast(major) && !d.AtLeast(major+1) {
+			t.Version = year
 		}
 	}
-	return declaration.Query
+	return t
 }
+
+// Meets gives an error of class not_applicable unless the server has the version and is on a platform that a collector requires.
+func (d Detail) Meets(r schemas.Requires) error { return r.Unmet(d.Target()) }
 
 // Require fails unless the server [Detail.Meets] r. From then on each query of the session
 // also tests r's grants, and a denial names the statement that cures it.

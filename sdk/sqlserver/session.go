@@ -72,9 +72,8 @@ func batchOf(query string, lockTimeout time.Duration) string {
 // Query sends a batch in one round trip and calls read at its first result. The errors of the server get a class.
 // Bind a time.Time for a datetimeoffset, and [DateTime2] for a wall clock.
 func (s *Session) Query(ctx context.Context, query string, read func(*Rows) error, args ...sql.NamedArg) error {
-	config := s.source.config
 	if s.conn == nil {
-		conn, err := connect(ctx, config, s.database, min(s.timeout, config.loginTimeout))
+		conn, err := s.connect(ctx)
 		if err != nil {
 			return err
 		}

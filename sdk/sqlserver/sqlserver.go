@@ -22,7 +22,7 @@ var Engine = sdk.Engine{
 	Open:     open,
 	FromFile: Collector,
 	Statements: func(string) []sdk.Statement {
-		return []sdk.Statement{Statement("probe", probeSQL), Statement("describe", describeSQL)}
+		return []sdk.Statement{Statement("probe", probeSQL), Statement("closed_database", closedSQL), Statement("describe", describeSQL)}
 	},
 }
 

@@ -29,7 +29,7 @@ type Response struct {
 // Result starts a result. A column is a name and a type, as in "price decimal(18,2)".
 //
 //	bit                                                 bool
-//	int, bigint                                         int or int64
+//	tinyint, smallint, int, bigint                      int or int64
 //	real, float                                         float64
 //	decimal(P,S), money, uniqueidentifier               string
 //	nvarchar, varbinary                                 string, []byte

@@ -49,10 +49,12 @@ var types = map[string]sqlType{
 		}
 		return []byte{0}
 	}},
-	"int":    {[]byte{typeInt, 4}, []byte{0x38, 0}, func(v any) []byte { return le.AppendUint32(nil, uint32(reflect.ValueOf(v).Int())) }},
-	"bigint": {[]byte{typeInt, 8}, []byte{0x7f, 0}, func(v any) []byte { return le.AppendUint64(nil, uint64(reflect.ValueOf(v).Int())) }},
-	"real":   {[]byte{typeFloat, 4}, []byte{0x3b, 0}, func(v any) []byte { return le.AppendUint32(nil, math.Float32bits(float32(v.(float64)))) }},
-	"float":  {[]byte{typeFloat, 8}, []byte{0x3e, 0}, func(v any) []byte { return le.AppendUint64(nil, math.Float64bits(v.(float64))) }},
+	"tinyint":  {[]byte{typeInt, 1}, []byte{0x30, 0}, func(v any) []byte { return []byte{byte(reflect.ValueOf(v).Int())} }},
+	"smallint": {[]byte{typeInt, 2}, []byte{0x34, 0}, func(v any) []byte { return le.AppendUint16(nil, uint16(reflect.ValueOf(v).Int())) }},
+	"int":      {[]byte{typeInt, 4}, []byte{0x38, 0}, func(v any) []byte { return le.AppendUint32(nil, uint32(reflect.ValueOf(v).Int())) }},
+	"bigint":   {[]byte{typeInt, 8}, []byte{0x7f, 0}, func(v any) []byte { return le.AppendUint64(nil, uint64(reflect.ValueOf(v).Int())) }},
+	"real":     {[]byte{typeFloat, 4}, []byte{0x3b, 0}, func(v any) []byte { return le.AppendUint32(nil, math.Float32bits(float32(v.(float64)))) }},
+	"float":    {[]byte{typeFloat, 8}, []byte{0x3e, 0}, func(v any) []byte { return le.AppendUint64(nil, math.Float64bits(v.(float64))) }},
 	"money": {[]byte{typeMoney, 8}, []byte{0x3c, 0}, func(v any) []byte {
 		n := scaled(v.(string), 4).Int64()
 		return le.AppendUint32(le.AppendUint32(nil, uint32(n>>32)), uint32(n))
