@@ -60,7 +60,7 @@ variants:
       visible: 1 = 1
       backups: >-
         SELECT k.database_name, k.type,
-        TODATETIMEOFFSET(k.backup_finish_date, CASE WHEN k.time_zone BETWEEN -56 AND 56 THEN k.time_zone * 15 ELSE @offset END) AS finished
+        TODATETIMEOFFSET(k.backup_finish_date, CASE WHEN k.time_zone BETWEEN -56 AND 56 THEN k.time_zone * 15 ELSE DATEPART(TZOFFSET, SYSDATETIMEOFFSET()) END) AS finished
         FROM msdb.dbo.backupset AS k
         JOIN sys.databases AS o ON o.name COLLATE DATABASE_DEFAULT = k.database_name COLLATE DATABASE_DEFAULT
         WHERE k.backup_finish_date >= DATEADD(DAY, -60, GETDATE()) AND k.backup_finish_date >= o.create_date

@@ -62,13 +62,14 @@ type lateEpoch struct {
 	Since time.Time `json:"since"`
 }
 
-// window is how many seconds back to look for entries that have run. A first run reads them all, for their baselines.
-func (c *cacheState) window(now time.Time) int64 {
-	const all, margin = 1 << 40, 10 * time.Minute
-	if c.Read.IsZero() || offsetOf(c.Read) != offsetOf(now) || now.Before(c.Read) {
-		return all
+// since is the wall clock from which to look for entries that have run. A first run reads them all, for their baselines.
+// The margin gives a text that missed one run's quota some more chances.
+func (c *cacheState) since() any {
+	const margin = 10 * time.Minute
+	if c.Read.IsZero() {
+		return mssql.DateTime2(c.Read)
 	}
-	return int64((now.Sub(c.Read) + margin).Seconds())
+	return mssql.DateTime2(c.Read.Add(-margin))
 }
 
 // epoch is when an entry's counters began. The cache shows a plan only once an execution has finished, so one that was
@@ -104,13 +105,9 @@ func collectPlanCache[Row any, Entry cacheEntry[Row]](ctx context.Context, s ser
 		textHash sql.Null[int64]
 	}
 	var waiting []lacking
-	// The window depends on the server's clock, which only a query gives.
-	if err := s.Query(ctx, "", ignore); err != nil {
-		return err
-	}
 	began := time.Now()
-	state.advance(s.Now)
 	err := s.Query(ctx, query, func(result *mssql.Rows) error {
+		state.advance(s.Now)
 		return mssql.Each(result, func(row Row) error {
 			entry := Entry(&row)
 			u := entry.usage()
@@ -126,7 +123,7 @@ func collectPlanCache[Row any, Entry cacheEntry[Row]](ctx context.Context, s ser
 			waiting = append(waiting, lacking{entry, where, textHash})
 			return nil
 		})
-	}, sql.Named("window_seconds", last.window(s.Now)))
+	}, sql.Named("since", last.since()))
 	if err != nil {
 		return err
 	}

@@ -35,9 +35,7 @@ var procedureStats = builtin[cachedModule]{
 	},
 	serverWide: true,
 	statements: func(d mssql.Detail) []sdk.Statement {
-		return []sdk.Statement{
-			mssql.Statement("procedure_stats", procedureStatsFor(d)), mssql.Statement("procedure_stats_texts", textsSQL), mssql.Statement("procedure_stats_clock", ""),
-		}
+		return []sdk.Statement{mssql.Statement("procedure_stats", procedureStatsFor(d)), mssql.Statement("procedure_stats_texts", textsSQL)}
 	},
 	collect: func(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[cachedModule]) error {
 		return collectPlanCache(ctx, s, run, rows, procedureStatsFor(s.is))

@@ -26,4 +26,4 @@ FROM (
     FROM sys.dm_exec_function_stats AS s
 ) AS m
 WHERE m.execution_count > 0 AND m.database_id <> 32767
-  AND DATEDIFF_BIG(SECOND, m.last_execution_time, SYSDATETIME()) - m.last_elapsed_time / 1000000 <= @window_seconds;
+  AND (DATEDIFF_BIG(SECOND, m.last_execution_time, @since) <= m.last_elapsed_time / 1000000 OR SYSDATETIME() < @since);

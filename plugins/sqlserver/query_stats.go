@@ -45,7 +45,7 @@ var queryStats = builtin[cachedStatement]{
 	},
 	serverWide: true,
 	statements: func(d mssql.Detail) []sdk.Statement {
-		return []sdk.Statement{mssql.Statement("query_stats", queryStatsFor(d)), mssql.Statement("texts", textsSQL), mssql.Statement("clock", "")}
+		return []sdk.Statement{mssql.Statement("query_stats", queryStatsFor(d)), mssql.Statement("query_stats_texts", textsSQL)}
 	},
 	collect: func(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[cachedStatement]) error {
 		return collectPlanCache(ctx, s, run, rows, queryStatsFor(s.is))

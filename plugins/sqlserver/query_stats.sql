@@ -1,6 +1,6 @@
 SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED;
 
--- last_execution_time is a start, so the window also takes in how long that execution ran.
+-- last_execution_time is a start, so how long that execution ran counts too. If the clock has gone back, every row is read.
 SELECT /* tidemark:query_stats */
        CAST(DB_NAME(a.database_id) AS nvarchar(128)) AS database_name,
        s.sql_handle, s.statement_start_offset, s.statement_end_offset, s.query_hash AS raw_query_hash, s.query_plan_hash AS raw_plan_hash,
@@ -12,4 +12,4 @@ SELECT /* tidemark:query_stats */
 FROM sys.dm_exec_query_stats AS s
 OUTER APPLY (SELECT TRY_CAST(p.value AS int) AS database_id FROM sys.dm_exec_plan_attributes(s.plan_handle) AS p WHERE p.attribute = N'dbid') AS a
 WHERE s.execution_count > 0
-  AND DATEDIFF_BIG(SECOND, s.last_execution_time, SYSDATETIME()) - s.last_elapsed_time / 1000000 <= @window_seconds;
+  AND (DATEDIFF_BIG(SECOND, s.last_execution_time, @since) <= s.last_elapsed_time / 1000000 OR SYSDATETIME() < @since);

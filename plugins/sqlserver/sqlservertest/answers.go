@@ -1,7 +1,6 @@
 package sqlservertest
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,7 +10,7 @@ import (
 	"github.com/tidemark/tidemark/schemas/rows"
 )
 
-// answers holds, by tag, what each statement returns.
+// answers holds, by tag, what each statement returns. Any other gets [answerAnything].
 var answers = map[string]func(exchange) error{
 	"clock": func(x exchange) error {
 		x.result("server_time datetimeoffset")
@@ -42,15 +41,17 @@ var answers = map[string]func(exchange) error{
 		x.Row(nil)
 		return nil
 	},
-	"database_states": func(x exchange) error {
-		x.result("database_name nvarchar", "database_id int", "state_desc nvarchar", "user_access_desc nvarchar", "is_read_only bit", "is_in_standby bit", "log_reuse_wait_desc nvarchar")
-		x.Row("app", 5, "ONLINE", "MULTI_USER", false, false, "NOTHING")
+	"databases": func(x exchange) error {
+		x.result("name nvarchar", "closed bit")
+		for _, name := range x.databaseNames() {
+			x.Row(name, x.Databases[name].State != "")
+		}
 		return nil
 	},
-	"databases": func(x exchange) error {
-		x.result("name nvarchar")
-		for _, name := range slices.Sorted(maps.Keys(x.Databases)) {
-			x.Row(name)
+	"closed": func(x exchange) error {
+		x.result("state_desc nvarchar", "user_access_desc nvarchar")
+		if database := x.Databases[param[string](x, "name")]; database != nil {
+			x.Row(database.state(), "MULTI_USER")
 		}
 		return nil
 	},
@@ -69,6 +70,26 @@ var answers = map[string]func(exchange) error{
 	"query_store_options":   answerQueryStoreOptions,
 	"query_store":           answerQueryStore,
 
+	"query_store_plans":          answerQueryStorePlans,
+	"started":                    answerStarted,
+	"wait_stats":                 answerWaits,
+	"file_io_stats":              answerFileIO,
+	"memory_grant_stats":         answerMemoryGrants,
+	"perfmon_stats":              answerPerfmon,
+	"memory_stats":               answerMemory,
+	"tempdb_stats":               answerTempdb,
+	"database_size_stats":        answerSizes,
+	"database_states":            answerStates,
+	"database_protection":        answerProtection,
+	"ag_database_replica_states": answerReplicas,
+	"server_properties":          answerProperties,
+	"server_config":              answerConfig,
+	"query_stats":                answerQueryStats,
+	"procedure_stats":            answerProcedureStats,
+	"texts":                      answerTexts,
+	"query_snapshots":            answerRequests,
+	"dmv_blocking_snapshot":      answerBlocking,
+
 	"xevent_session":            answerEventSession,
 	"xevent_target":             answerEventTarget,
 	"xevent_file":               answerEventFile,
@@ -80,6 +101,9 @@ var answers = map[string]func(exchange) error{
 	"column_stats":              answerColumnStats,
 	"column_stats_density":      answerDensity,
 }
+
+// hardened lists the statements with a hand-written result that [State.Hard] adds rows to.
+var hardened = []string{"job_history", "default_trace_events", "query_store", "cpu_utilization_azure"}
 
 var grantTestPattern = regexp.MustCompile(`N'([A-Z ]+)'\) = 0 THEN (\d+)`)
 

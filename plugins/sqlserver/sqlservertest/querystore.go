@@ -2,6 +2,9 @@ package sqlservertest
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -10,7 +13,9 @@ type QueryStore struct {
 	Off, Secondary bool
 	// Closed keeps the login out of the database.
 	Closed bool
-	Plans  []PlanStats
+	// State, if set, is one other than ONLINE, which also keeps every login out.
+	State string
+	Plans []PlanStats
 }
 
 // PlanStats is a plan's totals in the hour of its last execution.
@@ -18,6 +23,18 @@ type PlanStats struct {
 	PlanID, Executions int64
 	LastExecution      time.Time
 	Text               string
+}
+
+func (q *QueryStore) state() string { return cmp.Or(q.State, "ONLINE") }
+
+func (s *State) databaseNames() []string { return slices.Sorted(maps.Keys(s.Databases)) }
+
+func answerQueryStorePlans(x exchange) error {
+	texts, list := map[int64]string{}, x.wanted()
+	for _, p := range x.queryStore().Plans {
+		texts[p.PlanID] = p.Text
+	}
+	return x.table(len(list), func(i int) Row { return Row{"plan_id": list[i].N, "query_plan": planOf(texts[list[i].N])} })
 }
 
 func (x exchange) queryStore() *QueryStore {
@@ -53,7 +70,7 @@ func answerQueryStore(x exchange) error {
 		if start := p.LastExecution.Truncate(time.Hour).UTC(); !p.LastExecution.Before(param[time.Time](x, "since")) {
 			x.Row(append([]any{
 				p.PlanID, p.PlanID, start.Unix() / 3600, 0, 1, start, start.Add(time.Hour), start, p.LastExecution.UTC(),
-				p.Executions, 1.0, 1, false, 0, "0x0123456789ABCDEF", "0xFEDCBA9876543210", p.Text,
+				p.Executions, 1.0, 1, false, 0, fmt.Sprintf("0x%016X", p.PlanID), fmt.Sprintf("0x%016X", p.PlanID<<8), p.Text,
 			}, measures...)...)
 		}
 	}

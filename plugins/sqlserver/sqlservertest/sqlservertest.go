@@ -5,6 +5,7 @@
 package sqlservertest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -50,6 +51,19 @@ type State struct {
 	// Databases holds each user database's Query Store.
 	Databases map[string]*QueryStore
 
+	// Calm leaves the server without running requests or blocking.
+	Calm bool
+	// Statements is how many the plan cache holds, if not a handful. Texts replaces some; "" is one that the server will not give.
+	Statements int
+	Texts      map[int]string
+	// Rows holds, by tag, rows that replace a statement's own. It works for every snapshot and counters collector.
+	Rows map[string][]Row
+
+	// Hard adds rows of extreme values and of NULLs to the results that hold a collector's rows.
+	Hard bool
+	// Catalog, if set, gives result columns their real types.
+	Catalog Catalog
+
 	// Fail holds, by tag, the error that a statement raises.
 	Fail map[string]*tdstest.Error
 	// Other answers a statement without a tag, such as a collector file's.
@@ -66,13 +80,13 @@ type Server struct {
 }
 
 // Start runs SQL Server 2022 in UTC until the test ends. It has the database app, and
-// for every collector three rows from the last quarter of an hour.
+// for every collector of events three rows from the last quarter of an hour. Its levels and totals move with its clock.
 func Start(t testing.TB) *Server {
 	t.Helper()
 	s := &Server{state: State{
 		Version: "16.0.4135.4", Zone: time.UTC, Started: time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC),
 		Trace: [][]TraceEvent{nil}, Databases: map[string]*QueryStore{"app": {}}, Fail: map[string]*tdstest.Error{},
-		Extended: newExtended(),
+		Extended: newExtended(), Rows: map[string][]Row{}, Texts: map[int]string{},
 	}}
 	for id := range int64(3) {
 		s.state.Add(id+1, time.Now().Truncate(time.Minute).Add(time.Duration(id-3)*4*time.Minute))
@@ -128,10 +142,11 @@ func (s *State) now() time.Time {
 func (s *Server) admit(_ context.Context, login tdstest.Login) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	switch {
+	switch database := s.state.Databases[login.Database]; {
 	case s.state.Password != "" && login.Password != s.state.Password:
 		return &tdstest.Error{Number: 18456, Message: fmt.Sprintf("Login failed for user '%s'.", login.User)}
-	case login.Database != "" && (s.state.Databases[login.Database] == nil || s.state.Databases[login.Database].Closed):
+	case slices.Contains([]string{"", "master", "msdb", "tempdb"}, login.Database):
+	case database == nil || database.Closed || database.State != "":
 		return &tdstest.Error{Number: 4060, Message: fmt.Sprintf("Cannot open database %q requested by the login.", login.Database)}
 	}
 	return nil
@@ -168,10 +183,14 @@ func (s *Server) answerTagged(request *tdstest.Request, response *tdstest.Respon
 		}
 		answer := answers[tag]
 		if answer == nil {
-			return nil, fmt.Errorf("no answer for the statement %q", tag)
+			answer = answerAnything
 		}
-		if err := answer(exchange{&s.state, request, response}); err != nil {
+		x := exchange{&s.state, request, response, tag, new([]column)}
+		if err := answer(x); err != nil {
 			return nil, err
+		}
+		if slices.Contains(hardened, tag) {
+			x.hardRows(*x.written)
 		}
 	}
 	return s.state.Other, nil
@@ -182,14 +201,27 @@ type exchange struct {
 	*State
 	request *tdstest.Request
 	*tdstest.Response
+	tag     string
+	written *[]column // of the last call of result
 }
 
-// result starts a result. It holds the simulation to the SQL: a column that the statement does not name is a bug.
+// result starts a result in an order of its own. It holds the simulation to the SQL: a column that the statement
+// does not name is a bug. With a catalog, the column's real type replaces the one given.
 func (x exchange) result(columns ...string) {
-	for _, column := range columns {
-		if name, _, _ := strings.Cut(column, " "); !strings.Contains(x.request.SQL, name) {
+	var listed []column
+	if x.Catalog != nil && strings.Contains(x.request.SQL, "SELECT /* tidemark:"+x.tag+" */") {
+		listed = x.Catalog.columns(x.request.SQL, x.tag)
+	}
+	*x.written = nil
+	for i, given := range columns {
+		name, sqlType, _ := strings.Cut(given, " ")
+		if !strings.Contains(x.request.SQL, name) {
 			panic(fmt.Sprintf("sqlservertest: the statement has no column %s", name))
 		}
+		if at := slices.IndexFunc(listed, func(c column) bool { return c.name == name }); at >= 0 {
+			sqlType = cmp.Or(listed[at].sqlType, sqlType)
+		}
+		columns[i], *x.written = name+" "+sqlType, append(*x.written, column{name, sqlType})
 	}
 	x.Result(columns...)
 }
