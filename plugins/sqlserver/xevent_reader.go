@@ -33,9 +33,12 @@ type eventBookmark struct {
 	Ring ringPlace `json:"ring,omitzero"`
 }
 
-// serves is false after a rewind or a clock change, when what was passed may be wanted again.
+// serves holds while the mark stands still, and once it has left what was passed behind. It fails after a rewind.
 func (b eventBookmark) serves(run *sdk.Run) bool {
-	return !run.Since.Before(b.Since) && !run.Mark.Before(b.Through)
+	if run.Since.Equal(b.Since) {
+		return !run.Mark.Before(b.Through)
+	}
+	return run.Since.After(b.Since) && run.Since.After(b.Through)
 }
 
 func (b *eventBookmark) pass(e xevent.Event) {
@@ -139,7 +142,8 @@ func (r *eventReader) readFiles(ctx context.Context) error {
 	return err
 }
 
-// settled is the age by which the mark has passed an event, even on a server whose clock is ahead of the host's.
+// settled is the age from which the next event to come will take Since past an event. Only then
+// does the bookmark pass it, or that next event would cost a reading of all the files.
 const settled = 15 * time.Minute
 
 func (r *eventReader) readFilesFrom(ctx context.Context, pattern string, from eventBookmark) error {
@@ -164,7 +168,7 @@ func (r *eventReader) readFilesFrom(ctx context.Context, pattern string, from ev
 					continue
 				}
 				reading.pass(e)
-				recent = recent || e.At.V.After(r.Now.Add(-settled))
+				recent = recent || e.At.V.After(r.run.Mark) || e.At.V.After(r.Now.Add(-settled))
 				if err := r.use(e); err != nil {
 					return err
 				}

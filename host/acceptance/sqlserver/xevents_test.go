@@ -59,12 +59,19 @@ func TestAnOldDeadlockDoesNotHoldTheFileBookmarkBack(t *testing.T) {
 			w.server.Update(writes(healthSession, sim.Event{At: afterNoon(5 * n), Name: "sp_server_diagnostics_component_result"}))
 		}
 		w.lands(1)
+		w.lands(0)
 		if run := w.TryCollect()[0]; run.RowsRead != 0 || w.bound("xevent_file", "file_offset") != int64(9*512) {
 			w.Fatalf("got %+v from the offset %v", run, w.bound("xevent_file", "file_offset"))
 		}
+		w.at(afterNoon(61), writes(healthSession, sim.Deadlock(afterNoon(61), 70, "b")))
+		w.lands(1)
+		w.lands(0)
+		if w.bound("xevent_file", "file_offset") == nil {
+			w.Fatal("a new deadlock cost a reading of all the files")
+		}
 		w.rewind("2026-06-10T15:59:00Z")
-		if run := w.TryCollect()[0]; run.RowsRead != 1 || run.RowsStored != 0 {
-			w.Fatalf("after a rewind: got %+v, want the deadlock read and not stored", run)
+		if run := w.TryCollect()[0]; run.RowsRead != 2 || run.RowsStored != 0 {
+			w.Fatalf("after a rewind: got %+v, want the deadlocks read and not stored", run)
 		}
 	})
 }
@@ -83,8 +90,10 @@ func TestAttentionsAddUpThroughWrapsCutsDropsAndRestarts(t *testing.T) {
 		}
 		step(3, func(s *sim.EventSession) { s.Events = append(s.Events, s.Events[0]) })
 		w.lands(4)
-		w.lands(0)
-		w.sent("xevent_target", 1)
+		for range 3 {
+			w.lands(0)
+		}
+		w.sent("xevent_target", 2) // a ring that stands still is read once more, from the new mark
 
 		step(10, func(s *sim.EventSession) { s.Gone = 10 })
 		w.ends(schemas.OK, false, "6 events left the session")
