@@ -26,7 +26,7 @@ query: |
          a.id AS alert_id, a.name AS alert_name, CAST(a.enabled AS bit) AS is_enabled, a.message_id, a.severity, a.database_name,
          a.performance_condition, a.delay_between_responses, a.occurrence_count,
          CAST(DATEADD(second, a.last_occurrence_time / 10000 * 3600 + a.last_occurrence_time / 100 % 100 * 60 + a.last_occurrence_time % 100,
-                      TRY_CONVERT(datetime, CAST(NULLIF(a.last_occurrence_date, 0) AS char(8)), 112)) AS datetime) AS last_occurrence_time,
+                      TRY_CAST(CAST(NULLIF(a.last_occurrence_date, 0) AS char(8)) AS datetime)) AS datetime) AS last_occurrence_time,
          (SELECT COUNT(*) FROM msdb.dbo.sysnotifications AS n WHERE n.alert_id = a.id) AS operator_count,
          CAST(CASE WHEN a.job_id <> '00000000-0000-0000-0000-000000000000' THEN 1 ELSE 0 END AS bit) AS starts_job
   FROM msdb.dbo.sysalerts AS a;

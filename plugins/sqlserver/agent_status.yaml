@@ -8,7 +8,7 @@ requires:
   not_on: [azuredb, rds]
   grants: [VIEW SERVER STATE, SELECT ON msdb.dbo.sysjobs, SELECT ON msdb.dbo.sysjobschedules]
 columns:
-  - {name: is_running, type: bool, description: The Agent is connected to the server.}
+  - {name: is_running, type: bool, description: "Its service is running, or it is connected to the server."}
   - {name: status_desc, type: text, description: "The state of its service. NULL where the server does not list one, as on Managed Instance."}
   - {name: startup_type_desc, type: text, description: "Automatic, Manual or Disabled."}
   - {name: enabled_job_count, type: int64, unit: jobs, description: Jobs that are enabled.}
@@ -20,7 +20,7 @@ query: |
                    THEN 1 ELSE 0 END AS bit) AS is_running,
          v.status_desc, v.startup_type_desc, j.enabled_job_count,
          CAST(DATEADD(second, n.next_run_time / 10000 * 3600 + n.next_run_time / 100 % 100 * 60 + n.next_run_time % 100,
-                      TRY_CONVERT(datetime, CAST(n.next_run_date AS char(8)), 112)) AS datetime) AS next_run_time
+                      TRY_CAST(CAST(n.next_run_date AS char(8)) AS datetime)) AS datetime) AS next_run_time
   FROM (SELECT COUNT(*) AS enabled_job_count FROM msdb.dbo.sysjobs AS e WHERE e.enabled = 1) AS j
   OUTER APPLY (SELECT TOP (1) d.status, d.status_desc, d.startup_type_desc
                FROM sys.dm_server_services AS d

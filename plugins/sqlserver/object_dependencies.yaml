@@ -1,5 +1,5 @@
 name: object_dependencies
-description: What each view, routine, trigger and synonym refers to by name.
+description: What each view, routine, trigger and synonym refers to by name. Its grant is given in each database, to a user there.
 engine: sqlserver
 kind: snapshot
 interval: 24h

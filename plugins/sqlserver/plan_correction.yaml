@@ -14,8 +14,8 @@ columns:
   - {name: score, type: int64, description: "Its expected worth, from 0 to 100."}
   - {name: current_state, type: text, description: "Active, Verifying, Success, Reverted or Expired."}
   - {name: state_reason, type: text, description: Why it is in that state.}
-  - {name: valid_since, type: timestamptz, description: When it was first made.}
-  - {name: last_refresh, type: timestamptz, description: When it was last made.}
+  - {name: valid_since, type: timestamp, description: "When it was first made, as the server gives it."}
+  - {name: last_refresh, type: timestamp, description: When it was last made.}
   - {name: query_id, type: int64, description: The query in Query Store.}
   - {name: regressed_plan_id, type: int64, description: The plan that is slower.}
   - {name: recommended_plan_id, type: int64, description: The plan that was faster.}

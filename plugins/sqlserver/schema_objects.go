@@ -32,7 +32,7 @@ type schemaObject struct {
 // Each run renews the row of every current version, so that retention removes only those that have been replaced.
 var schemaObjects = builtin[schemaObject]{
 	Declaration: sdk.Declaration{
-		Name: "schema_objects", Description: "Each version of the definition of each table and view.",
+		Name: "schema_objects", Description: "Each version of the definition of each table and view. It polls the catalog, so it misses a version that comes and goes between two runs.",
 		Kind: sdk.Upserts, Interval: 6 * time.Hour, Timeout: 5 * time.Minute, Retention: 90 * 24 * time.Hour,
 		PerDatabase: "database_name", Key: []string{"schema_name", "object_name", "definition_hash"},
 		Watermark: sdk.Watermark{Column: "last_seen_time"},
