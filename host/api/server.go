@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/tidemark/tidemark/host/dashboard"
 	"github.com/tidemark/tidemark/host/service"
 )
 
@@ -41,6 +41,7 @@ type Server struct {
 	lock     *flock.Flock
 	listener net.Listener
 	token    string
+	codes    codes
 	http     *http.Server
 	stop     context.CancelFunc
 	calls    sync.RWMutex // held for reading by each request
@@ -87,13 +88,15 @@ func (s *Server) Close() {
 func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		token, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		switch {
+		w.Header().Set("Cache-Control", "no-store")
+		asset, isAsset := strings.CutPrefix(r.URL.Path, dashboard.AssetPrefix)
+		switch allowed := s.allows(r); {
 		case !s.ownName(r.Host):
 			http.Error(w, "unknown Host; use the address in listen", http.StatusForbidden)
-		case !isBearer || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(token)), []byte(s.token)) != 1:
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "send the token in data_dir/token as: Authorization: Bearer TOKEN", http.StatusUnauthorized)
+		case isAsset && r.Method == http.MethodGet:
+			dashboard.Asset(w, asset)
+		case !allowed:
+			refuse(w, r)
 		case !s.calls.TryRLock():
 			http.Error(w, "the host is stopping", http.StatusServiceUnavailable)
 		default:
@@ -117,9 +120,12 @@ func (s *Server) routes() http.Handler {
 		"collect": operation(s.host.Collect), "status": operation(s.host.Status), "explain": operation(s.host.Explain),
 		"rewind": operation(s.host.Rewind), "purge": operation(s.host.Purge), "verify": operation(s.host.Verify),
 		"reload": operation(s.host.Reload), "import": s.importFile, "query": s.query,
+		"ask": operation(s.host.Ask), "fleet": operation(s.host.Fleet), "collection": operation(s.host.Collection),
+		"link": operation(s.link), "sign-in": http.MaxBytesHandler(operation(s.signIn), 1024).ServeHTTP,
 	} {
 		mux.Handle("POST "+prefix+name, handler)
 	}
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { dashboard.Page(w, http.StatusOK) })
 	for _, add := range moreRoutes {
 		add(s, mux)
 	}

@@ -8,11 +8,14 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/tidemark/tidemark/host/api"
 	"github.com/tidemark/tidemark/host/catalog"
+	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
@@ -28,6 +31,7 @@ func (a *app) runCommand() *cobra.Command {
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx := command.Context()
+			context.AfterFunc(ctx, func() { time.AfterFunc(longestStop, a.abandon) })
 			err := a.withHost(func(host *service.Host) error { return a.serve(ctx, host) })
 			if errors.Is(err, context.Cause(ctx)) { // stopped while it was starting
 				return nil
@@ -35,6 +39,14 @@ func (a *app) runCommand() *cobra.Command {
 			return err
 		},
 	}
+}
+
+// longestStop is under the 10 s after which a container is killed. What has not committed is read again.
+const longestStop = 9 * time.Second
+
+func (a *app) abandon() {
+	fmt.Fprintln(a.stderr, "stopping took too long, so what is left is abandoned")
+	os.Exit(0)
 }
 
 func (a *app) serve(ctx context.Context, host *service.Host) error {
@@ -55,12 +67,12 @@ func (a *app) serve(ctx context.Context, host *service.Host) error {
 	}()
 	return host.Serve(ctx, func(c *catalog.Catalog) {
 		server.Start()
-		a.greet(c, server.Address())
+		a.greet(c, server)
 	})
 }
 
 // greet says what is collected and where it goes.
-func (a *app) greet(c *catalog.Catalog, address string) {
+func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 	fmt.Fprintf(a.stdout, "Tidemark %s is collecting from %s into %s\n\n", a.version, plural(len(c.Config.Servers), "server"), output.Safe(service.StoreName(c.Config)))
 	var table [][]string
 	for _, d := range c.Collectors {
@@ -79,12 +91,17 @@ func (a *app) greet(c *catalog.Catalog, address string) {
 		table = append(table, []string{d.Name, d.TableName(), schemas.FormatDuration(d.Interval), servers[0]})
 	}
 	_ = output.Table(a.stdout, []string{"collector", "table", "every", "from"}, table) // a closed stdout is no reason to stop collecting
-	fmt.Fprintf(a.stdout, "\nListening on %s. Ctrl-C stops.", address)
+	command := "tidemark"
+	if a.options.ConfigFile != "" {
+		command += " --config " + strconv.Quote(a.options.ConfigFile)
+	}
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		fmt.Fprintf(a.stdout, "\nDashboard: %s\n", server.Link())
+	} else { // a log has other readers
+		fmt.Fprintf(a.stdout, "\nDashboard: %s (for a link that signs in, run: %s dashboard)\n", server.PageURL(), command)
+	}
+	fmt.Fprintf(a.stdout, "\nListening on %s. Ctrl-C stops.", server.Address())
 	if len(table) > 0 {
-		command := "tidemark"
-		if a.options.ConfigFile != "" {
-			command += " --config " + strconv.Quote(a.options.ConfigFile)
-		}
 		fmt.Fprintf(a.stdout, " In another terminal:\n  %s status\n  %[1]s query \"SELECT * FROM %s ORDER BY collection_time DESC LIMIT 5\"", command, table[0][1])
 	}
 	fmt.Fprintln(a.stdout)
@@ -99,10 +116,7 @@ func (a *app) reloadCommand() *cobra.Command {
 		Args:    arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			return a.withHost(func(host *service.Host) error {
-				client, err := api.Find(host.Config())
-				if err == nil && client == nil {
-					err = fmt.Errorf("no host is running on %s; start one with: tidemark run", host.Config().DataDir)
-				}
+				client, err := runningHost(host.Config())
 				if err == nil {
 					err = client.SameConfig(host.Config())
 				}
@@ -118,4 +132,12 @@ func (a *app) reloadCommand() *cobra.Command {
 			})
 		},
 	}
+}
+
+func runningHost(cfg *config.Config) (*api.Client, error) {
+	client, err := api.Find(cfg)
+	if err == nil && client == nil {
+		err = fmt.Errorf("no host is running on %s; start one with: tidemark run", cfg.DataDir)
+	}
+	return client, err
 }

@@ -95,7 +95,7 @@ func ownTables(ctx context.Context, session storage.Session) ([]string, error) {
 	if err != nil || !slices.Contains(present, "store_format") {
 		return nil, err
 	}
-	recorded := "SELECT table_name FROM census UNION ALL SELECT table_name || '_hourly' FROM census"
+	recorded := "SELECT table_name FROM census UNION ALL SELECT table_name || '" + schemas.HourlySuffix + "' FROM census"
 	if slices.Contains(present, "tidemark_views") { // a store that no host has migrated yet has none
 		recorded += " UNION ALL SELECT name FROM tidemark_views"
 	}

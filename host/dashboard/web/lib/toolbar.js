@@ -1,0 +1,122 @@
+// Chooses the range and the time zone.
+
+import { now } from "./api.js";
+import { button, h } from "./dom.js";
+import { formatRange, parseRange } from "./time.js";
+import { fixed, viewerZone } from "./view.js";
+
+/** @import {Zone} from "./time.js" */
+/** @import {View} from "./view.js" */
+
+const presets = ["15m", "1h", "6h", "24h", "7d", "30d"];
+
+/**
+ * @param {View} view
+ * @param {number} before how far the start moves, in lengths of the range
+ * @param {number} after how far the end moves
+ */
+function move(view, before, after) {
+  const length = view.to - view.from;
+  const overshoot = Math.max(view.to + after * length - Math.max(now(), view.to), 0);
+  view.zoom(view.from + before * length - overshoot, view.to + after * length - overshoot);
+}
+
+/** @type {{key: string, label: string, name: string, before: number, after: number}[]} */
+const moves = [
+  { key: "[", label: "‹", name: "Earlier", before: -0.5, after: -0.5 },
+  { key: "-", label: "−", name: "Zoom out", before: -1, after: 1 },
+  { key: "]", label: "›", name: "Later", before: 0.5, after: 0.5 },
+];
+
+/**
+ * @param {View} view
+ * @param {(choice: string) => Promise<Zone>} resolve gives the zone that a value of tz stands for
+ * @param {boolean} onServer
+ */
+export function zonePicker(view, resolve, onServer) {
+  const chosen = view.get("tz");
+  const server = chosen === "server" && onServer ? `Server time (${view.zone.name})` : "Server time";
+  const usual = [
+    ["", `My time (${viewerZone.name})`],
+    ["server", server],
+    ["UTC", "UTC"],
+  ];
+  const named = [...new Set([...Intl.supportedValuesOf("timeZone"), chosen])].filter(
+    (name) => !usual.some(([value]) => value === name),
+  );
+  const option = (/** @type {string[]} */ [value, label = value]) =>
+    h("option", { value, selected: value === chosen }, label);
+  const select = h(
+    "select",
+    { id: "zone", "aria-label": "Time zone" },
+    usual.map(option),
+    h(
+      "optgroup",
+      { label: "Other zones" },
+      named.map((name) => option([name])),
+    ),
+  );
+  return { select, zone: () => resolve(select.value), changes: () => ({ tz: select.value || undefined }) };
+}
+
+/**
+ * @param {View} view
+ * @param {ReturnType<typeof zonePicker>} picker
+ */
+export function toolbar(view, picker) {
+  const shown = view.last ? "" : formatRange(view.from, view.to, view.zone);
+  const input = h("input", {
+    id: "range",
+    value: shown,
+    placeholder: "Go to 02:10, or 01:00 to 03:00",
+    "aria-label": "Time or range",
+    "aria-keyshortcuts": "t",
+    autocomplete: "off",
+    spellcheck: "false",
+  });
+  input.addEventListener("input", () => input.setCustomValidity(""));
+
+  // What was typed is read in the zone that is chosen with it. A range that was not typed keeps its instants.
+  async function go() {
+    try {
+      const typed =
+        input.value.trim() !== shown &&
+        input.value.trim() !== "" &&
+        parseRange(input.value, await picker.zone(), now());
+      location.hash = view.with({ ...picker.changes(), ...(typed && fixed(typed.from, typed.to)) });
+    } catch (error) {
+      input.setCustomValidity(/** @type {Error} */ (error).message);
+      input.reportValidity();
+    }
+  }
+  picker.select.addEventListener("change", go);
+  const submit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    go();
+  };
+  const preset = (/** @type {string} */ last) =>
+    h(
+      "a",
+      {
+        id: `last-${last}`,
+        href: view.with({ last, from: undefined, to: undefined, at: undefined }),
+        "aria-current": view.last === last && "true",
+      },
+      last,
+    );
+  const mover = (/** @type {typeof moves[0]} */ { key, label, name, before, after }) =>
+    button(label, () => move(view, before, after), {
+      id: `move${key}`,
+      "aria-label": name,
+      title: `${name} (${key})`,
+      "aria-keyshortcuts": key,
+    });
+  return h(
+    "form",
+    { class: "toolbar", submit },
+    h("div", { class: "group" }, presets.map(preset)),
+    h("div", { class: "group" }, moves.map(mover)),
+    input,
+    picker.select,
+  );
+}

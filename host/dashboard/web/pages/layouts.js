@@ -1,0 +1,217 @@
+// What each engine's card and tabs show. An engine that is not here has its collectors' own pages.
+
+import { badge, h } from "../lib/dom.js";
+import { blockingPanels, deadlockPanels, headBlockersSummary } from "./blocking.js";
+import { chartPanel, perBucket, tablePanel } from "./panels.js";
+import { queriesTab, topQueries } from "./queries.js";
+
+/** @import {Child} from "../lib/dom.js" */
+/** @import {ChartSpec, Server} from "./panels.js" */
+/** @import {QuerySpec} from "./queries.js" */
+/** @typedef {(server: Server) => Child[]} Tab */
+/** @typedef {{name: string, vitals: string[], trend?: {title: string, top: number}, tabs: Record<string, Tab>}} Layout */
+/** @typedef {[title: string, question: string, spec: ChartSpec]} Lane */
+
+/**
+ * Charts on one time axis. One whose collector cannot apply to this server is left out, unless it stands alone.
+ * @param {Server} server
+ * @param {Lane[]} all
+ * @param {string} [kind]
+ */
+function lanes(server, all, kind = "") {
+  const applies = (/** @type {Lane} */ [, , { every }]) =>
+    server.collection.streams.some((s) => s.collector === every && s.status !== "not_applicable");
+  const shown = all.some(applies) ? all.filter(applies) : all;
+  return h(
+    "div",
+    { class: `lanes ${kind}` },
+    shown.map((lane) => chartPanel(server, ...lane)),
+  );
+}
+
+/**
+ * @param {Server} server
+ * @param {Lane[]} charts
+ * @param {QuerySpec} queries
+ */
+function overview(server, charts, queries) {
+  const waits = tablePanel(server, "Top waits", "top_waits", {
+    show: ["wait", "share_percent", "wait_time_ms", "mean_wait_ms"],
+    bar: "share_percent",
+    pageSize: 8,
+  });
+  return [
+    h(
+      "div",
+      { class: "split" },
+      lanes(server, charts),
+      h("div", { class: "side" }, waits, headBlockersSummary(server)),
+    ),
+    topQueries(server, queries, 10),
+  ];
+}
+
+/** @type {Tab} */
+const configuration = (server) => [
+  tablePanel(server, "Changes", "config_changes", { none: "No setting was seen to change in this range." }),
+  tablePanel(server, "Settings", "config", { pageSize: 200 }),
+];
+
+const sessions = (/** @type {Server} */ server) =>
+  tablePanel(server, "Active at the end of the range", "sessions", { none: "No session was active." });
+const blocked = (/** @type {string} */ every) =>
+  /** @type {Lane} */ (["Blocked sessions", "blocking", { every, stack: true, sparse: true, top: 2 }]);
+const waiting = (/** @type {string} */ every) =>
+  /** @type {Lane} */ (["Waits", "waits", { every, stack: true, caption: () => "average sessions" }]);
+const deadlocks = (/** @type {string} */ every) =>
+  /** @type {Lane} */ (["Deadlock count", "deadlock_counts", { every, stack: true, top: 2, caption: perBucket }]);
+const lag = (/** @type {string} */ every) =>
+  /** @type {Lane} */ (["Replica lag", "replica_lag", { every, unit: "bytes", top: 1024 }]);
+
+/** @type {QuerySpec} */
+const postgresQueries = {
+  collector: "pg_statement_stats",
+  ranks: ["time", "executions", "reads", "temp"],
+  columns: ["rows", "blocks_read", "temp_blocks", "wal_bytes"],
+};
+const databaseStats = { every: "pg_database_stats" };
+
+/** @type {Layout} */
+const postgresql = {
+  name: "PostgreSQL",
+  vitals: ["commits_per_second", "active", "blocked", "sessions"],
+  trend: { title: "Commits", top: 1 },
+  tabs: {
+    Overview: (server) =>
+      overview(
+        server,
+        [
+          ["CPU", "cpu", { every: "pg_cpu_utilization", top: 100, least: 60 }],
+          waiting("pg_wait_sampling"),
+          blocked("pg_blocking"),
+          ["Transactions", "throughput", databaseStats],
+          ["Buffer cache", "memory", { ...databaseStats, top: 100 }],
+          ["I/O", "io", databaseStats],
+        ],
+        postgresQueries,
+      ),
+    Queries: (server) => queriesTab(server, postgresQueries),
+    Sessions: (server) => [lanes(server, [waiting("pg_wait_sampling")]), sessions(server)],
+    Blocking: (server) => [lanes(server, [blocked("pg_blocking")]), ...blockingPanels(server)],
+    Deadlocks: (server) => [lanes(server, [deadlocks("pg_database_stats")]), ...deadlockPanels(server)],
+    Storage: (server) => [
+      lanes(
+        server,
+        [
+          ["Rows changed", "row_changes", databaseStats],
+          ["WAL", "wal", { every: "pg_write_stats" }],
+          ["Temporary files", "temp", { ...databaseStats, top: 1024 }],
+          ["Checkpoints", "checkpoints", { every: "pg_write_stats", stack: true, top: 2, caption: perBucket }],
+        ],
+        "paired",
+      ),
+      tablePanel(server, "Databases", "sizes", { bar: "size_bytes" }),
+    ],
+    Vacuum: (server) => [
+      lanes(server, [["Transaction id age", "wraparound", { every: "pg_wraparound_stats" }]]),
+      tablePanel(server, "What holds vacuum back", "vacuum_holders", {
+        none: "Nothing did, at the end of this range.",
+      }),
+      tablePanel(server, "Tables", "vacuum", { bar: "of_threshold_percent" }),
+    ],
+    Replication: (server) => [
+      lanes(server, [lag("pg_replication_stats")]),
+      tablePanel(server, "Replicas", "replicas", { none: "None was connected at the end of this range." }),
+      tablePanel(server, "Slots", "slots", { none: "There was none at the end of this range." }),
+      tablePanel(server, "This server as a standby", "standby"),
+    ],
+    Backups: (server) => [tablePanel(server, "WAL archiving", "backups")],
+    Configuration: configuration,
+  },
+};
+
+/** @type {QuerySpec} */
+const sqlServerQueries = {
+  collector: "query_stats",
+  ranks: ["time", "cpu", "executions", "reads"],
+  columns: ["cpu_ms", "logical_reads", "rows", "spilled_pages"],
+};
+const outcome = (/** @type {unknown} */ _, /** @type {string} */ text) =>
+  badge(text, /succe/i.test(text) ? "ok" : /fail/i.test(text) ? "critical" : "warning");
+
+/** @type {Layout} */
+const sqlserver = {
+  name: "SQL Server",
+  vitals: ["cpu_percent", "active", "blocked", "page_life_seconds"],
+  trend: { title: "CPU", top: 100 },
+  tabs: {
+    Overview: (server) =>
+      overview(
+        server,
+        [
+          ["CPU", "cpu", { every: "cpu_utilization", stack: true, top: 100, least: 60 }],
+          waiting("wait_stats"),
+          blocked("dmv_blocking_snapshot"),
+          ["Memory", "memory", { every: "memory_stats" }],
+          ["I/O latency", "io", { every: "file_io_stats" }],
+        ],
+        sqlServerQueries,
+      ),
+    Queries: (server) => queriesTab(server, sqlServerQueries),
+    Sessions: (server) => [lanes(server, [waiting("wait_stats")]), sessions(server)],
+    Blocking: (server) => [lanes(server, [blocked("dmv_blocking_snapshot")]), ...blockingPanels(server)],
+    Deadlocks: (server) => [lanes(server, [deadlocks("deadlocks")]), ...deadlockPanels(server)],
+    Storage: (server) => [
+      lanes(
+        server,
+        [
+          ["I/O volume", "io_volume", { every: "file_io_stats", stack: true }],
+          ["I/O latency", "io", { every: "file_io_stats" }],
+          ["tempdb", "tempdb", { every: "tempdb_stats", stack: true }],
+          ["Page life expectancy", "page_life", { every: "memory_stats" }],
+        ],
+        "paired",
+      ),
+      tablePanel(server, "File I/O", "files", { bar: "stall_ms", pageSize: 20 }),
+      tablePanel(server, "File sizes", "sizes", { bar: "size_bytes", pageSize: 20 }),
+    ],
+    Jobs: (server) => [
+      tablePanel(server, "Job runs, from the day before the range", "jobs", {
+        none: "No job ran.",
+        cells: { outcome },
+      }),
+    ],
+    Backups: (server) => [tablePanel(server, "Backups and CHECKDB", "backups")],
+    Replication: (server) => [
+      lanes(server, [lag("ag_database_replica_states")]),
+      tablePanel(server, "Availability databases", "replicas", { none: "There was none at the end of this range." }),
+    ],
+    Configuration: configuration,
+  },
+};
+
+/** @type {Layout} */
+const local = {
+  name: "This machine",
+  vitals: ["cpu_percent", "load", "memory_percent", "fullest_disk_percent"],
+  trend: { title: "CPU", top: 100 },
+  tabs: {
+    Overview: (server) => [
+      lanes(server, [
+        ["CPU", "cpu", { every: "local_cpu", stack: true, top: 100 }],
+        ["Load", "load", { every: "local_cpu" }],
+        ["Memory", "memory", { every: "local_memory" }],
+        ["Network", "network", { every: "local_network", top: 1024 }],
+      ]),
+      tablePanel(server, "File systems", "disks", { bar: "used_percent" }),
+    ],
+  },
+};
+
+const layouts = new Map(Object.entries({ postgresql, sqlserver, local }));
+
+/**
+ * @param {string} engine
+ * @returns {Layout}
+ */
+export const layoutOf = (engine) => layouts.get(engine) ?? { name: engine, vitals: [], tabs: {} };

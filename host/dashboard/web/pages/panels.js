@@ -1,0 +1,125 @@
+// The panels of a server's pages: a question's answer as a chart or a table.
+
+import { chart, legend, seriesOf } from "../lib/chart.js";
+import { note } from "../lib/dom.js";
+import { formatNumber, isNumber, unitOf } from "../lib/format.js";
+import { table } from "../lib/table.js";
+import { day, roundStep, second } from "../lib/time.js";
+
+/** @import {Answer, Request} from "../lib/api.js" */
+/** @import {Content, Page} from "../lib/page.js" */
+/** @import {TableOptions} from "../lib/table.js" */
+/** @import {Collection} from "./collection.js" */
+/** @typedef {{page: Page, collection: Collection}} Server */
+/**
+ * @typedef {object} ChartSpec
+ * @property {string} [unit] Default: that of the first number.
+ * @property {boolean} [stack]
+ * @property {number} [top]
+ * @property {RegExp} [only] the names of the numbers to draw, if not all
+ * @property {string} [every] the collector whose interval a bucket must span
+ * @property {number} [least] the seconds between the source's own samples, which may be more
+ * @property {boolean} [sparse] that collector stores no row for "none", so only its log tells that from a gap
+ * @property {Partial<Request>} [request]
+ * @property {(bucket: number) => string} [caption]
+ */
+
+const mostPoints = 240;
+/** The log has a line for every run, so it is read for no longer a range. */
+export const longestLog = 2 * day;
+
+export const perBucket = (/** @type {number} */ bucket) => `in each ${formatNumber(bucket, "ms")}`;
+
+/**
+ * Says why an answer may have no rows, if that is for want of collection.
+ * @param {Server} server
+ * @param {Answer} answer
+ */
+export function whyEmpty({ collection }, { reads, missing }) {
+  const name = (missing?.[0] ?? reads[0] ?? "").replace(/_with_text$/, "");
+  if (name === "collection_log") return undefined;
+  const collectors = collection.collectors.filter((c) => c.table === name).map((c) => c.collector);
+  const streams = collection.streams.filter((stream) => collectors.includes(stream.collector));
+  const stream = streams.find((s) => s.failing) ?? streams.find((s) => s.status === "ok") ?? streams[0];
+  if (!stream || missing) return note(`Not collected: nothing fills ${name} for this server.`);
+  if (stream.failing) return note(`${stream.collector} is failing: ${stream.message}`, "critical");
+  if (stream.status === "pending") return note(`${stream.collector} has not run yet.`);
+  return stream.status === "ok"
+    ? undefined
+    : note(`Not collected: ${stream.message || `${stream.collector} does not apply here`}`);
+}
+
+/**
+ * @param {Server} server
+ * @param {string} title
+ * @param {string} question
+ * @param {ChartSpec} spec
+ */
+export function chartPanel(
+  server,
+  title,
+  question,
+  { unit, stack, top, only, every, least = 0, sparse, request, caption },
+) {
+  const { page, collection } = server;
+  const interval =
+    Math.max(collection.collectors.find((c) => c.collector === every)?.interval_seconds ?? 60, least) * second;
+  return page.panel(
+    title,
+    async () => {
+      const { view } = page;
+      const length = view.to - view.from;
+      const wanted = roundStep(Math.max(length / mostPoints, interval, length > 2 * day ? day / 24 : 0));
+      // From the start of a bucket, so that the first is as full as the rest.
+      const range = { bucket: wanted / second, from: Math.floor(view.from / wanted) * wanted };
+      const [answer, runs] = await Promise.all([
+        page.ask({ question, ...range, ...request }),
+        sparse && length <= longestLog ? page.ask({ question: "runs", name: every, ...range }) : undefined,
+      ]);
+      const observed = runs?.rows.filter((row) => row.succeeded).map((row) => Date.parse(String(row.time)));
+      const columns = answer.columns.filter((column) => !only || only.test(column.name));
+      const series = seriesOf({ ...answer, columns });
+      const excuse = series.length === 0 && !observed?.length && whyEmpty(server, answer);
+      if (excuse) return { body: excuse, description: answer.description };
+      const number = columns.find(isNumber);
+      const bucket = answer.bucket * second;
+      const plot = chart(view, series, {
+        title,
+        bucket,
+        stack,
+        top,
+        observed,
+        unit: unit ?? (number && unitOf(number)),
+      });
+      return { body: plot, aside: legend(series, caption?.(bucket)), data: answer, description: answer.description };
+    },
+    "lane",
+  );
+}
+
+/**
+ * @param {Server} server
+ * @param {string} title
+ * @param {string} question
+ * @param {TableOptions & {none?: string, kind?: string, request?: Partial<Request>, aside?: () => Content["aside"]}} [spec]
+ */
+export function tablePanel(
+  server,
+  title,
+  question,
+  { none = "Nothing in this range.", kind, request, aside, ...options } = {},
+) {
+  const { page } = server;
+  return page.panel(
+    title,
+    async () => {
+      const data = await page.ask({ question, limit: 1000, ...request });
+      const body =
+        data.rows.length > 0
+          ? table(page.view, data, { id: question, ...options })
+          : (whyEmpty(server, data) ?? note(none));
+      return { body, data, aside: aside?.(), description: data.description };
+    },
+    kind,
+  );
+}

@@ -1,0 +1,175 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidemark/tidemark/host/questions"
+	"github.com/tidemark/tidemark/schemas"
+)
+
+// The health of a server. It is unknown until something has been collected, and again once that has stopped.
+const (
+	Critical = "critical"
+	Warning  = "warning"
+	Unknown  = "unknown"
+	Healthy  = "ok"
+)
+
+var worstFirst = []string{Critical, Warning, Unknown, Healthy}
+
+// vitalsAge is the age past which a reading no longer says how a server is now.
+const vitalsAge = 15 * time.Minute
+
+// Fleet is the health of every server, worst first.
+type Fleet struct {
+	Servers []Health `json:"servers"`
+	// Problems belong to no server.
+	Problems []string `json:"problems"`
+}
+
+// Health is how one server is now.
+type Health struct {
+	Server string   `json:"server"`
+	Engine string   `json:"engine"`
+	Tags   []string `json:"tags"`
+	Health string   `json:"health"`
+	// Concerns are the reasons for Health, worst first.
+	Concerns    []Concern `json:"concerns"`
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	// Vitals are the columns of the engine's vital_ questions. One that is unknown is left out.
+	Vitals map[string]any `json:"vitals"`
+}
+
+// Concern is a firing alert, or something wrong with collection.
+type Concern struct {
+	Severity string `json:"severity"`
+	Text     string `json:"text"`
+	// Rule is the alert's, if it is one.
+	Rule string `json:"rule,omitempty"`
+}
+
+// Fleet judges every server by its firing alerts and its streams. While the store is down, it has only the streams.
+func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
+	c, err := h.Catalog(ctx)
+	if err != nil {
+		return Fleet{}, err
+	}
+	status, err := h.Status(ctx, struct{}{})
+	if err != nil {
+		return Fleet{}, err
+	}
+	now, engineOf := h.options.Runner.Now(), engines(c)
+	streams, shortest := map[string][]StreamStatus{}, map[string]time.Duration{}
+	for _, stream := range status.Streams {
+		streams[stream.Server] = append(streams[stream.Server], stream)
+	}
+	for _, job := range c.Jobs {
+		shortest[job.Server] = min(cmp.Or(shortest[job.Server], job.Interval), job.Interval)
+	}
+	fleet, byName := Fleet{Servers: make([]Health, len(c.Config.Servers)), Problems: status.Problems}, map[string]*Health{}
+	for i, server := range c.Config.Servers {
+		fleet.Servers[i] = Health{Server: server.Name, Engine: engineOf[server.Name], Tags: append([]string{}, server.Tags...), Concerns: []Concern{}, Vitals: map[string]any{}}
+		byName[server.Name] = &fleet.Servers[i]
+		byName[server.Name].judgeStreams(streams[server.Name], shortest[server.Name], now)
+	}
+	if err := h.addStored(ctx, byName, slices.Collect(maps.Values(engineOf)), now); err != nil {
+		fleet.Problems = append(fleet.Problems, "alerts and readings are missing: "+err.Error())
+	}
+	for _, server := range byName {
+		slices.SortStableFunc(server.Concerns, func(a, b Concern) int { return compareHealth(a.Severity, b.Severity) })
+		if server.Health = Healthy; len(server.Concerns) > 0 {
+			server.Health = server.Concerns[0].Severity
+		}
+	}
+	slices.SortFunc(fleet.Servers, func(a, b Health) int {
+		return cmp.Or(compareHealth(a.Health, b.Health), len(b.Concerns)-len(a.Concerns), cmp.Compare(a.Server, b.Server))
+	})
+	return fleet, nil
+}
+
+func compareHealth(a, b string) int { return slices.Index(worstFirst, a) - slices.Index(worstFirst, b) }
+
+// judgeStreams takes the shortest interval of the server's collectors.
+func (s *Health) judgeStreams(streams []StreamStatus, interval time.Duration, now time.Time) {
+	var failing []StreamStatus
+	var latest StreamStatus
+	for _, stream := range streams {
+		if stream.Failing {
+			failing = append(failing, stream)
+		}
+		if stream.LastSuccess.After(s.LastSuccess) {
+			s.LastSuccess = stream.LastSuccess
+		}
+		if stream.LastRun.After(latest.LastRun) && stream.Status != schemas.NotApplicable {
+			latest = stream
+		}
+	}
+	found := func(severity, format string, args ...any) {
+		s.Concerns = append(s.Concerns, Concern{Severity: severity, Text: fmt.Sprintf(format, args...)})
+	}
+	switch {
+	case latest.Status == schemas.Unreachable && latest.LastRun.Sub(s.LastSuccess) > interval/2: // and not just to one collector
+		found(Critical, "Unreachable: %s", latest.Message)
+	case len(failing) == 1:
+		found(Warning, "%s is failing: %s", failing[0].Collector, failing[0].Message)
+	case len(failing) > 1:
+		found(Warning, "%s and %d more are failing: %s", failing[0].Collector, len(failing)-1, failing[0].Message)
+	case s.LastSuccess.IsZero():
+		found(Unknown, "Nothing has been collected yet")
+	case now.Sub(s.LastSuccess) > 3*interval+time.Minute:
+		found(Unknown, "Collection has stopped")
+	}
+}
+
+// addStored adds the firing alerts and the vitals.
+func (h *Host) addStored(ctx context.Context, servers map[string]*Health, engines []string, now time.Time) error {
+	each := func(engine, question string, add func(*Health, map[string]any)) error {
+		// Another host's clock may be a little ahead.
+		answer, err := h.Ask(ctx, questions.Request{Engine: engine, Question: question, From: now.Add(-vitalsAge), To: now.Add(time.Minute)})
+		for _, record := range answer.Records() {
+			if server := servers[fmt.Sprint(record["server"])]; server != nil {
+				delete(record, "server")
+				add(server, record)
+			}
+		}
+		return err
+	}
+	if err := each(questions.AnyEngine, "firing_alerts", (*Health).addAlert); err != nil {
+		return err
+	}
+	for _, q := range questions.All() {
+		if !strings.HasPrefix(q.Name, "vital_") || !slices.Contains(engines, q.Engine) {
+			continue
+		}
+		if err := each(q.Engine, q.Name, func(server *Health, record map[string]any) {
+			maps.DeleteFunc(record, func(_ string, value any) bool { return value == nil })
+			maps.Copy(server.Vitals, record)
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Health) addAlert(alert map[string]any) {
+	concern := Concern{Severity: fmt.Sprint(alert["severity"]), Rule: fmt.Sprint(alert["rule"])}
+	concern.Text = concern.Rule
+	if alert["subject"] != "" {
+		concern.Text += fmt.Sprintf(" on %s", alert["subject"])
+	}
+	if alert["detail"] != "" {
+		concern.Text += fmt.Sprintf(": %s", alert["detail"])
+	}
+	for _, state := range []string{"muted", "stale"} {
+		if alert[state] == true {
+			concern.Text += " (" + state + ")"
+		}
+	}
+	s.Concerns = append(s.Concerns, concern)
+}
