@@ -267,6 +267,7 @@ func TestRedactMessage(t *testing.T) {
 		`null value in column "a1" of relation "t" violates not-null`:      `null value in column "a1" of relation "t" violates not-null`,
 		`Failing row contains (1, table "secret").`:                        "Failing row contains ?",
 		`Key (a, b)=(1, secret) is not present in table "t".`:              "Key (a, b)=?",
+		`Key (a)=(user "bob" secret) already exists.`:                      "Key (a)=?",
 		"Failed process was running: SELECT $$secret$$":                    "Failed process was running: ?",
 		"date field value out of range: 1990-13-01":                        "date field value out of range: ?-?-?",
 		`invalid value for parameter "primary_conninfo": "password=secret`: `invalid value for parameter "primary_conninfo": ?`,

@@ -9,10 +9,10 @@ import (
 
 var (
 	// In the server's messages, what is quoted after one of these words is a name. Anything else may be a value.
-	quotedName = regexp.MustCompile(`(?:^|[ (])(?i:relation|table|view|index|sequence|column|constraint|trigger|function|schema|database|user|role|` +
+	quotedName = regexp.MustCompile(`\b(?i:relation|table|view|index|sequence|column|constraint|trigger|function|schema|database|user|role|` +
 		`host|parameter|extension|slot|publication|subscription|tablespace|policy|file|path|directory) "[^"]*"`)
 	// Where a value can begin: a quote, the values of a key or a row, or a statement.
-	valueStart = regexp.MustCompile(`["']|\) ?= ?\(|(?:contains|(?:local|remote) (?:tuple|row)|identity full) \(|running: |prepare: |command was: `)
+	valueStart = regexp.MustCompile(`["']|\$\w*\$|\) ?= ?\(|(?:contains|(?:local|remote) (?:tuple|row)|identity full) \(|running: |prepare: |command was: `)
 	digits     = regexp.MustCompile(`\d+`)
 )
 

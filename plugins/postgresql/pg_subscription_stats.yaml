@@ -20,8 +20,8 @@ key: [subid]
 query: |
   SELECT s.oid AS subid, s.subname AS subscription_name, d.datname AS database_name, s.subenabled AS enabled,
          w.running, w.tables_syncing, w.received_lsn, w.last_message_time, e.apply_errors, e.sync_errors, e.stats_reset
-  FROM pg_subscription AS s
-  JOIN pg_database AS d ON d.oid = s.subdbid
+  FROM ({{subscriptions}}) AS s (oid, subname, subdbid, subenabled)
+  LEFT JOIN pg_database AS d ON d.oid = s.subdbid
   CROSS JOIN LATERAL (
       SELECT count(pid) FILTER (WHERE relid IS NULL) > 0 AS running, count(relid) AS tables_syncing,
              max(received_lsn) FILTER (WHERE relid IS NULL)::text AS received_lsn, max(last_msg_receipt_time) AS last_message_time
@@ -30,6 +30,15 @@ query: |
   LEFT JOIN LATERAL ({{errors}}) AS e (apply_errors, sync_errors, stats_reset) ON true
 variants:
   - version: "15"
-    parts: {errors: "SELECT apply_error_count, sync_error_count, stats_reset FROM pg_stat_subscription_stats WHERE subid = s.oid"}
+    parts:
+      subscriptions: SELECT oid, subname, subdbid, subenabled FROM pg_subscription
+      errors: SELECT apply_error_count, sync_error_count, stats_reset FROM pg_stat_subscription_stats WHERE subid = s.oid
   - version: "13"
-    parts: {errors: "SELECT NULL::int8, NULL::int8, NULL::timestamptz"}
+    parts:
+      # Version 13 lets only a superuser read pg_subscription.oid, and two databases can use one name.
+      subscriptions: |
+        SELECT DISTINCT subid, subname, subdbid, subenabled
+        FROM pg_stat_subscription
+        LEFT JOIN (SELECT subname, min(subdbid) AS subdbid, bool_and(subenabled) AS subenabled
+                   FROM pg_subscription GROUP BY 1 HAVING count(*) = 1) AS unique_name USING (subname)
+      errors: SELECT NULL::int8, NULL::int8, NULL::timestamptz
