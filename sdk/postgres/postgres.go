@@ -136,7 +136,7 @@ func (s *source) takeIdle(home bool) *pgx.Conn {
 
 func (s *source) giveBack(ctx context.Context, conn *pgx.Conn, home bool) {
 	if home && !conn.IsClosed() && conn.PgConn().TxStatus() != 'I' {
-		_ = conn.PgConn().Exec(ctx, "ROLLBACK").Close() // the status tells whether it worked
+		_ = conn.PgConn().Exec(ctx, "ROLLBACK"+tag).Close() // the status tells whether it worked
 	}
 	if !home || conn.IsClosed() || conn.PgConn().IsBusy() || conn.PgConn().TxStatus() != 'I' {
 		hangUp(conn)

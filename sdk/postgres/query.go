@@ -174,7 +174,7 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 		batch.ExecParams(commitSQL, nil, nil, nil, nil)
 	})
 	if errors.Is(err, errStaleLayout) && conn.PgConn().TxStatus() != 'I' {
-		return errors.Join(err, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
+		return errors.Join(err, conn.PgConn().Exec(ctx, "ROLLBACK"+tag).Close())
 	} else if err != nil {
 		return err
 	}
@@ -185,7 +185,7 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 		}
 	}
 	if closeErr := results.Close(); SQLState(closeErr) == "08P01" && !conn.IsClosed() { // the number of columns changed
-		return errors.Join(errStaleLayout, conn.PgConn().Exec(ctx, "ROLLBACK").Close())
+		return errors.Join(errStaleLayout, conn.PgConn().Exec(ctx, "ROLLBACK"+tag).Close())
 	} else if closeErr != nil {
 		return closeErr
 	}
