@@ -3,7 +3,6 @@ description: Each database's transactions, block and row traffic, temporary file
 engine: postgresql
 kind: counters
 interval: 1m
-epoch: stats_reset
 rollup: [database_name, numbackends, xact_commit, xact_rollback, blks_read, blks_hit, tup_fetched, tup_inserted, tup_updated, tup_deleted, temp_bytes, deadlocks]
 columns:
   - {name: datid,                    type: int64, description: "The database's OID, or 0 for the shared catalogs."}
@@ -37,10 +36,11 @@ columns:
   - {name: confl_deadlock,           type: int64, counter: true, unit: queries, description: Those that deadlocked with replay.}
   - {name: confl_tablespace,         type: int64, counter: true, unit: queries, description: Those that used a dropped tablespace.}
   - {name: confl_active_logicalslot, type: int64, counter: true, unit: slots, description: Logical slots that replay invalidated while they were in use. From 16.}
-  - {name: stats_reset,              type: timestamptz, description: "When the database's counters were last reset, if ever."}
+  - {name: stats_reset,              type: timestamptz, description: "When its counters, or one table's or function's, were last reset."}
   - {name: statistics_started,       type: timestamptz, description: When the server's statistics began. A crash or a failover changes it.}
-# A crash or a failover leaves stats_reset NULL, and the new counters may be the higher. A new key makes that interval unknown.
-key: [datid, statistics_started]
+# A new key makes the interval unknown. As an epoch, stats_reset would credit whole totals when one table's counters
+# are reset, which moves it too. A crash or a failover can leave it NULL, with counters that are higher than before.
+key: [datid, stats_reset, statistics_started]
 query: |
   SELECT datid, d.datname AS database_name, numbackends, xact_commit, xact_rollback, blks_read, blks_hit,
          tup_returned, tup_fetched, tup_inserted, tup_updated, tup_deleted, temp_files, temp_bytes, deadlocks, checksum_failures,

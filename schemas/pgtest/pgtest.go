@@ -101,7 +101,12 @@ func (d *Database) URLFor(login string) string {
 
 func (d *Database) connect() *pgx.Conn {
 	d.t.Helper()
-	conn, err := pgx.Connect(context.Background(), d.URL+"?default_query_exec_mode=simple_protocol")
+	config, err := pgx.ParseConfig(d.URL)
+	if err != nil {
+		d.t.Fatal(err)
+	}
+	config.DefaultQueryExecMode = pgx.QueryExecModeSimpleProtocol
+	conn, err := pgx.ConnectConfig(context.Background(), config)
 	if err != nil {
 		d.t.Fatal(err)
 	}

@@ -93,6 +93,9 @@ func (s *Server) Standby(t testing.TB, settings ...string) *Server {
 	return standby
 }
 
+// PID is the process id of a running server.
+func (s *Server) PID() int { return s.process.Process.Pid }
+
 // Program is the path of one of the server's programs, such as pgbench.
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 

@@ -36,25 +36,30 @@ func TestDatabaseCountersThroughAResetARestartAndACrash(t *testing.T) {
 	w.Collect()
 	w.Expect("SELECT xact_commit" + latest("pg_database_stats") + ofApp)
 
-	// More work than before follows the reset, so no counter falls.
+	// More rows than before follow the reset, and the interval is still unknown.
 	app.Exec("SELECT pg_stat_reset()")
 	await(t, w.db, "SELECT tup_inserted = 0 FROM pg_stat_database WHERE datname = '"+app.Name+"'")
 	insert(500)
 	w.Collect()
-	w.Expect(inserted, "600")
+	w.Expect(inserted, "100")
+
+	// This moves stats_reset, and leaves the database's counters as they are.
+	app.Exec("SELECT pg_stat_reset_single_table_counters('t'::regclass)")
+	w.Collect()
+	w.Expect(inserted, "100")
 
 	w.must(w.db.Restart())
 	w.Restart()
 	insert(7)
 	w.Collect()
-	w.Expect(inserted, "607")
+	w.Expect(inserted, "107")
 
-	// What a crash leaves is either all counted or unknown, and never set against the old totals.
+	// After a crash the counters are higher than before, but have nothing to do with the old ones.
 	w.db.Stop()
 	w.must(w.db.Start())
 	insert(2000)
 	w.Collect()
-	w.Expect("SELECT coalesce(tup_inserted_delta, 2000)"+latest("pg_database_stats")+ofApp, "2000")
+	w.Expect("SELECT tup_inserted, tup_inserted_delta"+latest("pg_database_stats")+ofApp, "2000|")
 }
 
 func TestADeadlockIsCounted(t *testing.T) {
