@@ -18,6 +18,9 @@ var chores = []func(*Host, context.Context){(*Host).keepPurging}
 // Serve collects on schedule until ctx ends. It calls started once the store is ready.
 func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error {
 	c, r, err := h.ready(ctx)
+	if err == nil {
+		err = h.CheckRules(ctx, c, true).Err()
+	}
 	if err != nil {
 		return err
 	}
@@ -126,6 +129,9 @@ func (h *Host) admit(ctx context.Context, old, next *catalog.Catalog) error {
 		return err
 	}
 	if err := h.store.Verify(ctx, next.Collectors); err != nil {
+		return err
+	}
+	if err := h.CheckRules(ctx, next, true).Err(); err != nil {
 		return err
 	}
 	locked := make(chan struct{})

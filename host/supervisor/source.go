@@ -53,14 +53,16 @@ type Source struct {
 	probed    *protocol.ProbeResponse
 	probedAt  time.Time
 	probedFor *Settings
+	troubled  bool // a run has failed since then, perhaps because the server hangs or refuses the login
 	// Only a probe can say that the server is down. A run speaks for its own collector.
 	down      backOff
 	unreached map[string]backOff
+	bulky     map[[2]string]bool // the collectors and databases whose last run was, and was quick
 }
 
 // NewSource pairs a plugin with a server. The plugin hears of it at its first run.
 func NewSource(plugin *Plugin, slots *Slots, settings *Settings) *Source {
-	s := &Source{Plugin: plugin, Slots: slots, handle: settings.Server.Handle, configuring: make(gate, 1), probing: make(gate, 1)}
+	s := &Source{Plugin: plugin, Slots: slots, handle: settings.Server.Handle, configuring: make(gate, 1), probing: make(gate, 1), bulky: map[[2]string]bool{}}
 	s.settings.Store(settings)
 	return s
 }
@@ -76,20 +78,6 @@ func (s *Source) Update(settings *Settings) {
 
 // Collectors lists the plugin's collectors on the server.
 func (s *Source) Collectors() []string { return slices.Sorted(maps.Keys(s.Settings().Intervals)) }
-
-// gate is a mutex that a cancelled run need not wait for.
-type gate chan struct{}
-
-func (g gate) enter(ctx context.Context) error {
-	select {
-	case g <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (g gate) leave() { <-g }
 
 // turn waits for a slot, and for a running plugin that knows the server.
 func (s *Source) turn(ctx context.Context, fansOut bool) (process *client.Plugin, release func(), err error) {
@@ -236,7 +224,7 @@ func (s *Source) recent(collector string, notBefore time.Time) (*protocol.ProbeR
 		return nil, err
 	}
 	life, settings := probeLife, s.Settings()
-	if plan := s.probed.GetPlans()[collector]; plan.GetFansOut() || plan.GetError() != nil && plan.Error.Class != string(schemas.NotApplicable) {
+	if plan := s.probed.GetPlans()[collector]; s.troubled || plan.GetFansOut() || plan.GetError() != nil && plan.Error.Class != string(schemas.NotApplicable) {
 		life = min(max(settings.Intervals[collector]/2, shortestProbeLife), probeLife)
 	}
 	if s.probedFor != settings || s.probedAt.Before(notBefore) || time.Since(s.probedAt) >= life {
@@ -256,13 +244,14 @@ func (s *Source) noteProbe(settings *Settings, response *protocol.ProbeResponse,
 	default:
 		s.down = s.down.after(err)
 	}
-	s.probed, s.probedAt, s.probedFor = response, time.Now(), settings
+	s.probed, s.probedAt, s.probedFor, s.troubled = response, time.Now(), settings, false
 }
 
 func (s *Source) noteRun(collector string, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if schemas.ClassOf(err) != schemas.Unreachable {
+	if class := schemas.ClassOf(err); class != schemas.Unreachable {
+		s.troubled = s.troubled || schemas.IsFailure(err) && (class == schemas.Timeout || class == schemas.Permission)
 		delete(s.unreached, collector)
 		return
 	}
@@ -279,11 +268,19 @@ func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, 
 		return nil, err
 	}
 	defer release()
-	if begin, ok := ctx.Value(turnKey{}).(func()); ok {
-		begin()
-	}
 	request.Handle = s.handle
-	trailer, err := process.Collect(ctx, request, onBatch)
+	stream, claim := [2]string{request.Collector, request.Database}, bulk{room: s.Plugin.bulkRoom}
+	var began time.Time
+	trailer, err := claim.collect(ctx, s.wasBulky(stream), func(onBatch func([]byte) error) (*protocol.Trailer, error) {
+		if begin, ok := ctx.Value(turnKey{}).(func()); ok {
+			begin()
+		}
+		began = time.Now()
+		return process.Collect(ctx, request, onBatch)
+	}, onBatch)
+	if err == nil && claim.size >= bulkyRun && time.Since(began) < quickRun {
+		s.noteBulky(stream)
+	}
 	if err = s.failed(process, err); request.Database == "" {
 		s.noteRun(request.Collector, err)
 	}
@@ -291,4 +288,18 @@ func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, 
 		trailer.Warnings[i] = s.Plugin.redactor.Text(warning)
 	}
 	return trailer, err
+}
+
+// wasBulky also forgets it, so that a run that hangs takes up room only once.
+func (s *Source) wasBulky(stream [2]string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer delete(s.bulky, stream)
+	return s.bulky[stream]
+}
+
+func (s *Source) noteBulky(stream [2]string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.bulky[stream] = true
 }

@@ -42,6 +42,7 @@ type Plugin struct {
 	stop     context.CancelFunc
 	done     chan struct{}
 	pinging  atomic.Bool
+	bulkRoom gate
 
 	mu      sync.Mutex
 	command client.Command
@@ -56,7 +57,7 @@ type Plugin struct {
 func Start(ctx context.Context, command client.Command, redactor *Redactor, changed func()) *Plugin {
 	redactor.addEnv(command.Env)
 	command.Mask = redactor.Text
-	p := &Plugin{Name: command.Name, command: command, log: command.Log, redactor: redactor, changed: changed, done: make(chan struct{}), retried: make(chan struct{})}
+	p := &Plugin{Name: command.Name, command: command, log: command.Log, redactor: redactor, changed: changed, bulkRoom: make(gate, maxBulkyRuns), done: make(chan struct{}), retried: make(chan struct{})}
 	p.file, _ = os.Stat(command.Path) // starting it says what is wrong
 	if p.Loaded, p.LoadErr = client.Start(ctx, command); p.Loaded != nil {
 		p.offer = p.Loaded.Description

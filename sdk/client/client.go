@@ -90,7 +90,7 @@ func Start(ctx context.Context, command Command) (*Plugin, error) {
 			return p.process, p.process.prepare(handshake.Env)
 		},
 		GRPCDialOptions: []grpc.DialOption{
-			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(protocol.MaxMessageSize)), grpc.WithReadBufferSize(protocol.BufferSize),
+			grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(MaxAnswerSize)), grpc.WithReadBufferSize(protocol.BufferSize),
 			grpc.WithStaticStreamWindowSize(protocol.StreamWindow), grpc.WithStaticConnWindowSize(protocol.ConnectionWindow),
 			grpc.WithDisableRetry(), grpc.WithIdleTimeout(0),
 		},
@@ -170,11 +170,11 @@ func (p *Plugin) callError(ctx context.Context, err error) error {
 	case code == codes.DeadlineExceeded:
 		return context.DeadlineExceeded
 	case code == codes.ResourceExhausted:
-		return schemas.Errorf(schemas.Data, "plugin %q sent a message over %d MiB; send batches of about 1 MB", p.Name, protocol.MaxMessageSize>>20)
+		return schemas.Errorf(schemas.Data, "plugin %q sent a message over %d MiB of rows, or over %d MiB of anything else; send batches of about 1 MB", p.Name, protocol.MaxMessageSize>>20, MaxAnswerSize>>20)
 	case code == codes.Unavailable:
 		return lostError(fmt.Sprintf("plugin %q %s", p.Name, p.process.ending()))
 	}
-	return fmt.Errorf("plugin %q: %s", p.Name, status.Convert(err).Message())
+	return fmt.Errorf("plugin %q: %s", p.Name, p.shorten(status.Convert(err).Message()))
 }
 
 // Configure hands the plugin a server.
@@ -183,7 +183,7 @@ func (p *Plugin) Configure(ctx context.Context, request *protocol.ConfigureReque
 	if err != nil {
 		return p.callError(ctx, err)
 	}
-	return response.Error.Err()
+	return p.errorOf(response.Error)
 }
 
 // Probe asks what applies to a server. If the plugin has no probe, everything does.
@@ -195,7 +195,8 @@ func (p *Plugin) Probe(ctx context.Context, request *protocol.ProbeRequest) (*pr
 	case err != nil:
 		return nil, p.callError(ctx, err)
 	}
-	return response, response.Error.Err()
+	p.limitProbe(request, response)
+	return response, p.errorOf(response.Error)
 }
 
 // ErrSilent is the cause of a run that sent nothing for its whole timeout.
@@ -217,7 +218,7 @@ func (p *Plugin) Collect(ctx context.Context, request *protocol.CollectRequest, 
 	})
 	defer silence.Stop()
 
-	stream, err := p.RPC.Collect(ctx, request)
+	stream, err := p.RPC.Collect(ctx, request, withRows)
 	for err == nil {
 		var response *protocol.CollectResponse
 		if response, err = stream.Recv(); err != nil {
@@ -225,7 +226,7 @@ func (p *Plugin) Collect(ctx context.Context, request *protocol.CollectRequest, 
 		}
 		silence.Stop()
 		trailer := response.Trailer
-		if err := trailer.GetError().Err(); err != nil {
+		if err := p.errorOf(trailer.GetError()); err != nil {
 			return nil, err
 		}
 		if len(response.Batch) > 0 {
@@ -233,14 +234,14 @@ func (p *Plugin) Collect(ctx context.Context, request *protocol.CollectRequest, 
 				return nil, err
 			}
 		}
-		if len(trailer.GetState()) > protocol.MaxStateSize {
-			return nil, schemas.Errorf(schemas.Data, "the plugin's state is over %d MiB; keep only a bookmark in it", protocol.MaxStateSize>>20)
-		}
 		silence.Reset(patience())
 		if trailer != nil {
 			// Reading to the end closes the stream without a cancel, which the plugin would have to handle.
 			if _, err := stream.Recv(); err == nil {
 				return nil, fmt.Errorf("plugin %q sent a message after its trailer", p.Name)
+			}
+			if err := p.limitTrailer(trailer); err != nil {
+				return nil, err
 			}
 			return trailer, nil
 		}

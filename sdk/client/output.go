@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 )
@@ -47,6 +48,9 @@ func (w *lineWriter) Write(data []byte) (int, error) {
 
 // logLine keeps the level and fields of a line in hclog's JSON. Any other line, such as a panic's, is a warning.
 func (p *process) logLine(line string) {
+	if !p.mayLog() && (!isCrash(line) || p.crashed()) {
+		return
+	}
 	var entry map[string]any
 	decoder := json.NewDecoder(strings.NewReader(line))
 	decoder.UseNumber() // or an id would be logged as 1.2e+07
@@ -70,9 +74,34 @@ func (p *process) logLine(line string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A panic's first line says more than the end of its stack.
-	if level >= hclog.Warn && !strings.HasPrefix(p.lastLine, "panic: ") && !strings.HasPrefix(p.lastLine, "fatal error: ") {
+	if level >= hclog.Warn && !isCrash(p.lastLine) {
 		p.lastLine = message
 	}
+}
+
+func isCrash(line string) bool {
+	return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+}
+
+func (p *process) crashed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return isCrash(p.lastLine)
+}
+
+// mayLog keeps a plugin from filling the disk or drowning the host's own lines, unless the user asked for all it says.
+func (p *process) mayLog() bool {
+	p.mu.Lock()
+	if time.Since(p.second) >= time.Second {
+		p.second, p.lines = time.Now(), 0
+	}
+	p.lines++
+	lines := p.lines
+	p.mu.Unlock()
+	if lines == MaxLogRate+1 && !p.log.IsDebug() {
+		p.log.Warn(fmt.Sprintf("it has printed %d lines within a second, so the rest of that second's are left out", MaxLogRate))
+	}
+	return lines <= MaxLogRate || p.log.IsDebug()
 }
 
 // Stdout gives go-plugin the first line alone, and logs the rest. It would discard that, and block at a long line.

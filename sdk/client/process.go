@@ -42,6 +42,8 @@ type process struct {
 	started  bool
 	opening  string // the first line of its stdout
 	lastLine string
+	second   time.Time // from which lines are counted
+	lines    int
 	exited   chan struct{}
 	drained  chan struct{} // closed when all of its stderr has been logged
 }
