@@ -68,7 +68,7 @@ type Env struct {
 // EachStore runs a test on DuckDB and on PostgreSQL.
 func EachStore(t *testing.T, test func(*testing.T, *Env)) {
 	t.Run("duckdb", func(t *testing.T) { test(t, New(t, nil)) })
-	t.Run("postgres", func(t *testing.T) { test(t, New(t, pgtest.New(t))) })
+	t.Run("postgres", func(t *testing.T) { test(t, New(t, pgtest.NewStore(t))) })
 }
 
 // New makes an environment whose store is a database, or DuckDB for nil.

@@ -24,7 +24,7 @@ func MostlyWaiting() { _ = flag.Set("test.parallel", "20") }
 func EachStoreAtOnce(t *testing.T, test func(*testing.T, *Env)) {
 	t.Parallel()
 	t.Run("duckdb", func(t *testing.T) { t.Parallel(); test(t, New(t, nil)) })
-	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, New(t, pgtest.New(t))) })
+	t.Run("postgres", func(t *testing.T) { t.Parallel(); test(t, New(t, pgtest.NewStore(t))) })
 }
 
 // Serve has [Env.Host] collect on schedule until stop is called or the test ends.

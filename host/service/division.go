@@ -38,7 +38,8 @@ func divide(d storage.Division) map[string]int32 {
 		}
 	}
 	// Hosts over their fair share give first, or one would give a server up only to be handed another.
-	for _, share := range []int{(len(servers)-1)/max(len(d.Hosts), 1) + 1, 0} {
+	fair := len(servers) / max(len(d.Hosts), 1)
+	for _, share := range []int{fair + 1, fair, 0} {
 		for moved := true; moved; {
 			moved = false
 			for _, server := range servers {
