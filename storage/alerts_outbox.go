@@ -9,8 +9,8 @@ import (
 type Outbox interface {
 	// NextDeliveries lists, for each server, the oldest message that waits for a channel: the one due soonest first.
 	NextDeliveries(ctx context.Context, channel string) ([]Delivery, error)
-	// Backlogs sums up the outbox by channel.
-	Backlogs(ctx context.Context) ([]Backlog, error)
+	// Backlogs sums up, by channel, the messages that were queued since a time.
+	Backlogs(ctx context.Context, since time.Time) ([]Backlog, error)
 	// UpdateDelivery stores the attempts, next attempt and error. It returns [ErrFenced] unless the stored attempts are as given.
 	UpdateDelivery(ctx context.Context, d Delivery, attempts int64) error
 	// RemoveDelivery removes a message that its channel has taken.
@@ -76,16 +76,14 @@ type Backlog struct {
 	Error string `json:"error"`
 }
 
-var backlogView = ledger[Backlog]{`(
-	SELECT channel, count(next_attempt) AS waiting, count(*) - count(next_attempt) AS given_up,
-		(array_agg(error ORDER BY error = '', queued_at DESC))[1] AS error
-	FROM tidemark_alert_outbox GROUP BY channel) AS backlogs`, func(b *Backlog) []field {
-	return []field{{"channel", &b.Channel}, {"waiting", &b.Waiting}, {"given_up", &b.GivenUp}, {"error", &b.Error}}
-}}
-
-func (s *store) Backlogs(ctx context.Context) (backlogs []Backlog, err error) {
+func (s *store) Backlogs(ctx context.Context, since time.Time) (backlogs []Backlog, err error) {
+	sums := ledger[Backlog]{`(
+		SELECT channel, count(next_attempt) AS waiting, count(*) - count(next_attempt) AS given_up, (array_agg(error ORDER BY error = '', queued_at DESC))[1] AS error
+		FROM tidemark_alert_outbox WHERE queued_at > ` + timeLiteral(since) + " GROUP BY channel) AS sums", func(b *Backlog) []field {
+		return []field{{"channel", &b.Channel}, {"waiting", &b.Waiting}, {"given_up", &b.GivenUp}, {"error", &b.Error}}
+	}}
 	err = s.with(ctx, func(c session) error {
-		backlogs, err = backlogView.read(ctx, c, "ORDER BY channel")
+		backlogs, err = sums.read(ctx, c, "ORDER BY channel")
 		return err
 	})
 	return backlogs, err

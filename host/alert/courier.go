@@ -15,7 +15,8 @@ const (
 	// A failed message waits a second, doubling to longestBackoff, or as long as the service asks up to longestWait.
 	longestBackoff = time.Minute
 	longestWait    = 10 * time.Minute
-	giveUpAfter    = 24 * time.Hour
+	// GiveUpAfter is how long a message is tried for.
+	GiveUpAfter = 24 * time.Hour
 	// claim keeps other hosts from a message that is being sent.
 	claim = 2 * channel.Timeout
 	// grace lets a message that is on its way be recorded when the host stops, so that it is not sent again.
@@ -113,7 +114,7 @@ func (c *courier) attempt(ctx context.Context, settings *config.Channel, d stora
 		return 0, err
 	}
 	log := c.Log.With("channel", c.channel, "server", m.Server, "rule", m.Rule, "error", failure)
-	if d.Error = failure.Reason; failure.Final || c.Now().Sub(d.QueuedAt) > giveUpAfter {
+	if d.Error = failure.Reason; failure.Final || c.Now().Sub(d.QueuedAt) > GiveUpAfter {
 		log.Error("an alert message was given up")
 		d.NextAttempt = time.Time{}
 	} else {

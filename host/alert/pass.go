@@ -42,6 +42,8 @@ type pass struct {
 	now      time.Time
 	mutes    []storage.Mute
 	troubled map[*server]bool
+	// outage ended a query. The rest are still tried, since that query may be its cause.
+	outage error
 }
 
 // due lists the servers that, by what the host remembers, have something new for a rule.
@@ -108,7 +110,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return nil
+	return p.outage
 }
 
 // sample is a run that a rule has yet to judge.
@@ -136,8 +138,11 @@ func (p *pass) judge(ctx context.Context, b *binding, samples []sample) error {
 	found, err := b.ask(ctx, p.Store, "", samples, p.now)
 	_, absent := errors.AsType[storage.MissingTables](err)
 	switch {
-	case ctx.Err() != nil || errors.Is(err, storage.ErrUnavailable):
-		return cmp.Or(context.Cause(ctx), err)
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, storage.ErrUnavailable):
+		p.outage = err
+		return nil
 	case absent:
 		return nil
 	case err == nil:

@@ -83,10 +83,11 @@ func (h *Host) Alerts(ctx context.Context, _ struct{}) (Alerts, error) {
 	now := h.options.Runner.Now()
 	state, stateErr := store.AlertState(ctx)
 	mutes, mutesErr := store.MutesAt(ctx, now)
-	backlogs, err := store.Backlogs(ctx)
+	backlogs, err := store.Backlogs(ctx, now.Add(-2*alert.GiveUpAfter))
 	if err := cmp.Or(stateErr, mutesErr, err); err != nil {
 		return Alerts{}, err
 	}
+	backlogs = slices.DeleteFunc(backlogs, func(b storage.Backlog) bool { return h.Config().Alerts.Channels[b.Channel].Type == "" })
 	result := Alerts{Firing: []FiringAlert{}, Mutes: append([]storage.Mute{}, mutes...), Outbox: append([]storage.Backlog{}, backlogs...), Broken: map[string]string{}}
 	configured := h.Config().ServerNames()
 	for id, alerts := range state.Alerts {

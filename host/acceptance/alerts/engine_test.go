@@ -331,3 +331,17 @@ func TestAnotherHostsServerIsLeftAlone(t *testing.T) {
 		w.happened()
 	})
 }
+
+func TestARunningHostPurgesHistoryAfterNinetyDays(t *testing.T) {
+	gauges(t, "", func(w *world) {
+		w.reads(90)
+		w.now = w.now.Add(48 * time.Hour)
+		w.reads(10)
+		w.Configure("servers: []\nalerts: {interval: 100ms}")
+		w.restart()
+		w.SetClock(noon.AddDate(0, 0, 91))
+		w.Serve()
+		hosttest.Eventually(w.T, "the purge", func() bool { return w.Number("SELECT count(*) FROM tidemark_alert_history") < 2 })
+		w.Expect("SELECT event FROM tidemark_alert_history", "resolved")
+	})
+}
