@@ -46,6 +46,9 @@ func cpuUtilization() sdk.Collector {
 		Key: []string{"sample_time"}, Watermark: sdk.Watermark{Column: "sample_time"}, SecondWriter: true,
 	}, collectCPU)
 	c.Probe = func(ctx context.Context, probe *sdk.Probe) (sdk.Plan, error) {
+		if !probe.Thorough { // each run asks for itself, so that a new grant works at once
+			return sdk.Plan{}, nil
+		}
 		return sdk.Plan{}, postgres.Inspect(ctx, probe, func(conn *pgx.Conn) error { return new(cpuReading).read(ctx, conn) })
 	}
 	c.Statements = func(string) []sdk.Statement {

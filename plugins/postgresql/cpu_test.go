@@ -22,13 +22,13 @@ func TestCPUUtilization(t *testing.T) {
 	const name = "pg_cpu_utilization"
 	db := pgtest.New(t)
 	p, role := monitor(t, db)
-	_, err := p.Plan(name, false)
+	_, err := p.Plan(name, true)
 	wantError(t, err, schemas.NotApplicable, "optional grants")
 	_, err = p.Try(t.Context(), all(name))
 	wantError(t, err, schemas.NotApplicable, "optional grants")
 
 	grant(t, p, db, role, true)
-	_, err = p.Plan(name, false)
+	_, err = p.Plan(name, true)
 	wantError(t, err, schemas.OK)
 	hold(t, db, "BEGIN; SELECT")
 	first := p.Run(all(name))

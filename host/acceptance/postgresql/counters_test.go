@@ -204,6 +204,7 @@ func TestWaits(t *testing.T) {
 	hold(t, w.db, "SELECT pg_advisory_lock(1)")
 	w.block("a", "SELECT pg_advisory_lock(1)")
 	w.block("b", "SELECT pg_advisory_lock(1)")
+	w.block("tidemark", "SELECT pg_advisory_lock(1)") // stands for another collector, which is not counted
 	for range 2 { // the same count twice is still two rows
 		w.Collect()
 		// Two sessions waited through the whole interval.

@@ -109,7 +109,7 @@ func (w world) block(name, sql string) {
 	var session sync.WaitGroup
 	w.Cleanup(func() { cancel(); session.Wait() })
 	session.Go(func() { _, _ = conn.Exec(ctx, "SET application_name = "+name+"; "+sql) })
-	await(w.T, w.db, "SELECT wait_event_type = 'Lock' FROM pg_stat_activity WHERE datname = current_database() AND application_name = '"+name+"'")
+	await(w.T, w.db, "SELECT bool_or(wait_event_type = 'Lock') FROM pg_stat_activity WHERE datname = current_database() AND application_name = '"+name+"'")
 }
 
 // each runs a statement some times in one session, each in a transaction of its own, and ends the session.
