@@ -1,11 +1,14 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	_ "embed"
+	"time"
 
 	"github.com/tidemark/tidemark/plugins/sqlserver/internal/xevent"
+	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
 	mssql "github.com/tidemark/tidemark/sdk/sqlserver"
 )
@@ -60,7 +63,11 @@ func (n *namer) once(places []xevent.Place, size int, send func() error) error {
 // finish looks up the names and sends the held rows. A name that the server will not give costs no row.
 func (n *namer) finish(ctx context.Context, run *sdk.Run) error {
 	var refusal error
+	began := time.Now()
 	for place := range n.names {
+		if time.Since(began) > cmp.Or(run.Timeout, schemas.DefaultTimeout)/4 { // the host hears nothing meanwhile
+			break
+		}
 		name, err := n.lookUp(ctx, place)
 		if n.names[place] = name; mssql.ErrorNumber(err) != 0 {
 			refusal = err

@@ -2,6 +2,9 @@ package sqlserver_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -221,5 +224,42 @@ func TestGrantsPrintsEachSessionsScriptAsOptional(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+// captured gives the published events in a folder as if they had happened at noon. A bare graph gets an event around it.
+func captured(t *testing.T, folder string) (events []sim.Event) {
+	paths, _ := filepath.Glob(filepath.Join(os.Getenv("TIDEMARK_SHARED"), "mssql", "samples", folder, "*"))
+	if len(paths) == 0 {
+		t.Skip("TIDEMARK_SHARED is not set")
+	}
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		event := sim.Event{At: noon, Name: "xml_deadlock_report", Fields: `<data name="xml_report"><value>` + string(content) + `</value></data>`}
+		if parts := regexp.MustCompile(`(?s)^<event\s+name="(\w+)"[^>]*>(.*)</event>\s*$`).FindSubmatch(content); parts != nil {
+			event.Name, event.Fields = string(parts[1]), string(parts[2])
+		}
+		events = append(events, event)
+	}
+	return events
+}
+
+func TestCapturedEventsFillTheirColumns(t *testing.T) {
+	health, blocked, others := append(captured(t, "deadlock"), captured(t, "system-health")...), captured(t, "blocked-process"), captured(t, "xevents")
+	onEachStore(t, "deadlocks, system_health_events, blocked_process_report, long_query_completions", func(w world) {
+		w.Configure("servers: [{name: db1, url: %q, collectors: [%s]}]\ncollectors: {long_query_completions: {enabled: true}}", w.server.URL(), w.collector)
+		w.at(afterNoon(1), writes(healthSession, health...), writes(blockingSession, blocked...), writes("tidemark_long_queries", others...))
+		w.Collect()
+		w.Expect("SELECT database_name, victim_count, process_count, victim_session_id FROM deadlocks ORDER BY lower(database_name)",
+			"AdventureWorks2016CTP3|1|2|62", "master|1|2|62", "msdb|1|2|63", "Sandbox|1|2|60", "tempdb|9|10|55")
+		w.Expect("SELECT error_number, severity, wait_type, wait_time_ms, component, state FROM system_health_events WHERE session_id >= 0 OR state = 'WARNING' ORDER BY event_type",
+			"17810|20||||2", "||||QUERY_PROCESSING|WARNING", "||ASYNC_IO_COMPLETION|94818||")
+		w.Expect("SELECT database_name, blocked_session_id, blocking_session_id, wait_time_ms, lock_mode, blocking_text FROM blocked_process_reports",
+			"TXNDB|425|315|16912|IX|EXECUTE psx_NightlyTasks")
+		w.Expect("SELECT database_name, login_name, duration_us, cpu_time_us, logical_reads, result FROM long_query_completions ORDER BY duration_us",
+			`master|PROD\sqlmonitor|1070259|0|209|OK`, `BILLING|PROD\batchsvc|2768320|2047000|1153697|`)
 	})
 }
