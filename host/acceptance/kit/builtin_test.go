@@ -1,7 +1,10 @@
 package kit
 
 import (
+	"errors"
 	"maps"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -46,6 +49,9 @@ var sources = map[string]map[string]source{
 	}},
 	"query_store":        {"fed": fedSQLServer(nil, plugintest.Ties)},
 	"pg_cpu_utilization": {"live": livePostgreSQL},
+	"pg_deadlocks":       {"live": loggingPostgreSQL},
+	"pg_log_events":      {"live": loggingPostgreSQL},
+	"pg_plan_capture":    {"live": loggingPostgreSQL},
 }
 
 var (
@@ -107,6 +113,21 @@ func livePostgreSQL(t *testing.T) (plugintest.Server, plugintest.Feed, []plugint
 		t.Skip("only Linux has /proc/stat")
 	}
 	return plugintest.Server{URL: pgtest.New(t).URL, Secret: password}, nil, append([]plugintest.Rule{plugintest.Cancel}, anySource...)
+}
+
+// loggingPostgreSQL has a plan in its log, and an error that reads as a deadlock.
+func loggingPostgreSQL(t *testing.T) (plugintest.Server, plugintest.Feed, []plugintest.Rule) {
+	db := pgtest.Private(t, "logging_collector=on", "shared_preload_libraries=auto_explain", "auto_explain.log_format=json").Database(t, "postgres")
+	db.Exec("SET auto_explain.log_min_duration = 0; SELECT 1")
+	file, err := os.OpenFile(filepath.Join(db.Dir, db.Rows("SELECT pg_current_logfile()")[0]), os.O_APPEND|os.O_WRONLY, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = file.WriteString("2020-01-01 00:00:00.000 UTC [7] ERROR:  deadlock detected\n")
+	if err := errors.Join(err, file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return plugintest.Server{URL: db.URL, Secret: password}, nil, repeatable
 }
 
 func TestEveryWatermarkedBuiltInHasASource(t *testing.T) {
