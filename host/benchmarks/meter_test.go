@@ -1,0 +1,157 @@
+package benchmarks
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/tidemark/tidemark/host/hosttest"
+	"github.com/tidemark/tidemark/schemas/pgtest"
+)
+
+func TestMain(m *testing.M) {
+	hosttest.Main(m, hosttest.Parts{Plugin: madeUpRows})
+}
+
+// site is a config and its store, beside the PostgreSQL server that holds that store and every source.
+type site struct {
+	*testing.B
+	*hosttest.Env
+	server *pgtest.Server
+}
+
+func onEachStore(b *testing.B, name string, run func(site)) {
+	for _, store := range []string{"duckdb", "postgres"} {
+		b.Run(name+"/"+store, func(b *testing.B) {
+			s := site{B: b, server: pgtest.Private(b, "max_connections=1200", "shared_buffers=512MB", "max_wal_size=8GB", "autovacuum=on")}
+			var database *pgtest.Database
+			if store == "postgres" {
+				database = s.server.NewDatabase(b)
+			}
+			s.Env = hosttest.New(b, database)
+			hosttest.Binary(b)
+			run(s)
+		})
+	}
+}
+
+// atTwoSizes runs at a usual size and at ten times that.
+func atTwoSizes(b *testing.B, name string, usual int, run func(s site, size int)) {
+	for _, size := range []int{usual, 10 * usual} {
+		onEachStore(b, fmt.Sprintf("%s/%d", name, size), func(s site) { run(s, size) })
+	}
+}
+
+// tree is a process and its descendants.
+func tree(pid int) []int {
+	pids := []int{pid}
+	for i := 0; i < len(pids); i++ {
+		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pids[i]))
+		for _, list := range lists {
+			children, _ := os.ReadFile(list)
+			for child := range strings.FieldsSeq(string(children)) {
+				pid, _ := strconv.Atoi(child)
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
+}
+
+// cpuOf is the CPU time of a process tree, ended children included.
+func cpuOf(pid int) (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	for _, pid := range tree(pid) {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:])); len(fields) > 15 {
+			for _, field := range fields[11:15] {
+				n, _ := strconv.Atoi(field)
+				total += time.Duration(n) * tick
+			}
+		}
+	}
+	return total
+}
+
+func (s site) postgresCPU() time.Duration {
+	var pid int
+	content, _ := os.ReadFile(s.server.Dir + "/postmaster.pid")
+	_, _ = fmt.Sscan(string(content), &pid)
+	return cpuOf(pid)
+}
+
+// watchMemory samples a process tree's summed PSS until peak is called, which gives the most in MiB.
+func watchMemory(pid int) (peak func() float64) {
+	stop, result := make(chan struct{}), make(chan float64)
+	go func() {
+		for most, ticker := 0, time.Tick(100*time.Millisecond); ; {
+			sum := 0
+			for _, pid := range tree(pid) {
+				var kB int
+				rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+				_, after, _ := strings.Cut(string(rollup), "\nPss:")
+				_, _ = fmt.Sscan(after, &kB)
+				sum += kB
+			}
+			most = max(most, sum)
+			select {
+			case <-ticker:
+			case <-stop:
+				result <- float64(most) / 1024
+				return
+			}
+		}
+	}()
+	return func() float64 { close(stop); return <-result }
+}
+
+// time runs a command once, and reports its wall time, and for each of so many units the CPU of Tidemark and of PostgreSQL.
+func (s site) time(units int, unit string, args ...string) {
+	var log strings.Builder
+	command, postgres, began := s.Command(args...), s.postgresCPU(), time.Now()
+	command.Stderr = &log
+	if err := command.Start(); err != nil {
+		s.Fatal(err)
+	}
+	peak := watchMemory(command.Process.Pid)
+	if err := command.Wait(); err != nil {
+		s.Fatalf("%v\n%s", err, &log)
+	}
+	s.ReportMetric(float64(time.Since(began)), "ns/op")
+	s.report(units, unit, command.ProcessState.UserTime()+command.ProcessState.SystemTime(), s.postgresCPU()-postgres, peak())
+}
+
+func (s site) report(units int, unit string, own, postgres time.Duration, peak float64) {
+	s.ReportMetric(float64(own.Microseconds())/float64(units), "cpu-µs/"+unit)
+	s.ReportMetric(float64(postgres.Microseconds())/float64(units), "pg-µs/"+unit)
+	s.ReportMetric(peak, "MiB")
+}
+
+// steady runs the host for a tick to warm up and then for some more, and reports the cost of each of a tick's runs.
+// It fails if any run failed or missed its tick.
+func (s site) steady(runs int, interval time.Duration, ticks int) {
+	const warmUp = 2
+	host := s.Start()
+	peak := watchMemory(host.Pid)
+	time.Sleep(warmUp*interval - interval/10)
+	own, postgres, from := cpuOf(host.Pid), s.postgresCPU(), time.Now()
+	time.Sleep(time.Duration(ticks) * interval)
+	own, postgres = cpuOf(host.Pid)-own, s.postgresCPU()-postgres
+	s.report(runs*ticks, "run", own, postgres, peak())
+	s.ReportMetric(100*own.Seconds()/time.Since(from).Seconds(), "%core")
+	s.ReportMetric(0, "ns/op")
+	during := fmt.Sprintf("FROM collection_log WHERE status = 'ok' AND collection_time BETWEEN '%s' AND '%s'", from.Format(time.RFC3339Nano), time.Now().Format(time.RFC3339Nano))
+	host.End(syscall.SIGTERM)
+	if got := s.Number("SELECT count(*) " + during); got != int64(runs*ticks) {
+		s.Errorf("%d runs succeeded, want %d", got, runs*ticks)
+	}
+}
+
+func (s site) expectRows(table string, want int) {
+	s.Expect("SELECT count(*) FROM "+table, strconv.Itoa(want))
+}
