@@ -24,6 +24,8 @@ type service struct {
 	log    hclog.Logger
 
 	mu         sync.Mutex
+	own        []*served
+	files      map[[2]string]*served // by path and content
 	collectors map[string]*served
 	servers    map[string]*configured
 	running    map[streamID]chan struct{}
@@ -62,27 +64,40 @@ func (s *service) Describe(_ context.Context, request *protocol.DescribeRequest)
 	for _, e := range s.plugin.Engines {
 		response.Engines = append(response.Engines, &protocol.Engine{Name: e.Name, UrlSchemes: e.Schemes})
 	}
-	all := slices.Clone(s.plugin.Collectors)
-	for _, file := range request.Files {
-		all = append(all, loadFile(s.plugin.Engines, file.Path, file.Content))
-	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	collectors := map[string]*served{}
-	for _, c := range all {
-		if c.Collect == nil && len(c.Faults) == 0 && c.Origin.File == "" {
-			c.Faults = append(c.Faults, c.Fault("it has no Collect function; make it with sdk.NewCollector"))
-		}
+	for _, c := range s.load(request.Files) {
 		for _, fault := range c.Faults {
 			response.Faults = append(response.Faults, protocol.FromFault(fault))
 		}
 		if unreadable := len(c.Faults) > 0 && c.Name == "" && c.Origin.File == ""; !unreadable {
 			response.Collectors = append(response.Collectors, protocol.FromDeclaration(&c.Declaration))
-			collectors[c.Name] = &served{Collector: c}
+			collectors[c.Name] = c
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.collectors = collectors
 	return response, nil
+}
+
+// load lists the plugin's own collectors and then the files'. One that is unchanged stays, with what its driver has learnt.
+func (s *service) load(files []*protocol.File) []*served {
+	for _, c := range s.plugin.Collectors[len(s.own):] {
+		if c.Collect == nil && len(c.Faults) == 0 && c.Origin.File == "" {
+			c.Faults = append(c.Faults, c.Fault("it has no Collect function; make it with sdk.NewCollector"))
+		}
+		s.own = append(s.own, &served{Collector: c})
+	}
+	all, loaded := slices.Clone(s.own), map[[2]string]*served{}
+	for _, file := range files {
+		key := [2]string{file.Path, string(file.Content)}
+		if loaded[key] = s.files[key]; loaded[key] == nil {
+			loaded[key] = &served{Collector: loadFile(s.plugin.Engines, file.Path, file.Content)}
+		}
+		all = append(all, loaded[key])
+	}
+	s.files = loaded
+	return all
 }
 
 func (s *service) Statements(_ context.Context, request *protocol.StatementsRequest) (*protocol.StatementsResponse, error) {

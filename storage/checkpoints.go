@@ -39,13 +39,17 @@ func (s *positionScanner) position() watermark.Position {
 	return s.p
 }
 
-func (s *store) Checkpoints(ctx context.Context, server int64, collector string) (found map[string]Checkpoint, err error) {
-	err = s.with(ctx, func(c session) error {
-		all, err := c.CheckpointsOf(ctx, []int64{server}, collector)
-		found = all[server]
-		return err
+func (s *store) Checkpoints(ctx context.Context, server int64, collector string) (map[string]Checkpoint, error) {
+	return s.checkpointReads.ask(ctx, collector, server, func(ctx context.Context, servers []int64) (found []map[string]Checkpoint, err error) {
+		err = s.with(ctx, func(c session) error {
+			all, err := c.CheckpointsOf(ctx, servers, collector)
+			for _, server := range servers {
+				found = append(found, all[server])
+			}
+			return err
+		})
+		return found, err
 	})
-	return found, err
 }
 
 func (c session) CheckpointsOf(ctx context.Context, servers []int64, collector string) (map[int64]map[string]Checkpoint, error) {
@@ -105,18 +109,31 @@ var (
 
 const sameStream = "c.server_id = s.server_id AND c.collector = s.collector AND c.database_name = s.database_name"
 
-const addStreamsSQL = `INSERT INTO checkpoints (server_id, collector, database_name)
-	SELECT server_id, collector, database_name FROM ` + Incoming + ` s WHERE NOT EXISTS (SELECT 1 FROM checkpoints c WHERE ` + sameStream + `)`
+const addStreamsSQL = "INSERT INTO checkpoints (server_id, collector, database_name) SELECT * FROM " + Incoming + " ON CONFLICT DO NOTHING"
 
 const rebaseSQL = "UPDATE checkpoints c SET baseline_base = s.baseline_base FROM " + Incoming + " s WHERE " + sameStream
 
 // saveSQL takes NULL to mean "leave it": a record without a checkpoint has no version.
-var saveSQL = "UPDATE checkpoints c SET version = coalesce(s.version + 1, c.version), rows_dropped = c.rows_dropped + coalesce(s.rows_dropped, 0), " +
-	joinEach(placeColumns, ", ", func(c schemas.Column) string {
-		return strings.ReplaceAll("? = CASE WHEN s.version IS NULL THEN c.? ELSE s.? END", "?", c.Name)
-	}) + ", " +
-	joinEach(runColumns, ", ", func(c schemas.Column) string { return strings.ReplaceAll("? = coalesce(s.?, c.?)", "?", c.Name) }) +
-	" FROM " + Incoming + " s WHERE " + sameStream + " AND (s.version IS NULL OR s.version = c.version)"
+// It has no condition that the records do not need, since planning this statement costs more than running it.
+func saveSQL(changes *rows.Batch) string {
+	hasNulls, set := nullsIn(changes), "version = coalesce(s.version + 1, c.version), rows_dropped = c.rows_dropped + coalesce(s.rows_dropped, 0)"
+	assign := func(name, value string) { set += ", " + strings.ReplaceAll("? = "+value, "?", name) }
+	for _, c := range placeColumns {
+		if hasNulls("version") {
+			assign(c.Name, "CASE WHEN s.version IS NULL THEN c.? ELSE s.? END")
+		} else {
+			assign(c.Name, "s.?")
+		}
+	}
+	for _, c := range runColumns {
+		if hasNulls(c.Name) {
+			assign(c.Name, "coalesce(s.?, c.?)")
+		} else {
+			assign(c.Name, "s.?")
+		}
+	}
+	return "UPDATE checkpoints c SET " + set + " FROM " + Incoming + " s WHERE " + sameStream + " AND coalesce(s.version, c.version) = c.version"
+}
 
 func (c session) Save(ctx context.Context, records []Record) error {
 	changes, log := rowWriter{Batch: rows.NewBatch(recordColumns)}, rowWriter{Batch: rows.NewBatch(logColumns)}
@@ -141,7 +158,7 @@ func (c session) Save(ctx context.Context, records []Record) error {
 			return err
 		}
 	}
-	switch saved, err := c.exec(ctx, Statement{SQL: saveSQL, Incoming: changes.Batch}); {
+	switch saved, err := c.exec(ctx, Statement{SQL: saveSQL(changes.Batch), Incoming: changes.Batch}); {
 	case err != nil:
 		return err
 	case saved != int64(len(records)):

@@ -38,6 +38,26 @@ func DatabaseSQL(d *schemas.Declaration, prefix string) string {
 	return "coalesce(" + prefix + Quote(d.PerDatabase) + ", '')"
 }
 
+// FoundByStamp reports whether a table's old rows are found by their watermark column, which has an index anyway.
+// An event is nearly always stamped before it is collected, and a second full index would cost a third more to write.
+func FoundByStamp(d *schemas.Declaration) bool {
+	return d.Kind == schemas.Events && d.TypeOf(d.Watermark.Column) == schemas.TimestampTZ && d.PerDatabase == "" && len(d.Rollup) == 0
+}
+
+// StampedLaterSQL is true of the few rows of such a table that are not stamped by their collection time.
+func StampedLaterSQL(d *schemas.Declaration) string {
+	return "(" + Quote(d.Watermark.Column) + " <= collection_time) IS NOT TRUE"
+}
+
+// CollectedBeforeSQL is true of the rows that were collected before a time, in a form that the table's indexes serve.
+func CollectedBeforeSQL(d *schemas.Declaration, before time.Time) string {
+	old := "collection_time < " + timeLiteral(before)
+	if !FoundByStamp(d) {
+		return old
+	}
+	return fmt.Sprintf("(%s < %s AND %s OR %s AND %[3]s)", Quote(d.Watermark.Column), timeLiteral(before), old, StampedLaterSQL(d))
+}
+
 func joinEach[T any](items []T, separator string, format func(T) string) string {
 	parts := make([]string, len(items))
 	for i, item := range items {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidemark/tidemark/schemas/watermark"
 )
 
 // Open makes a store of a backend. It writes nothing, and refuses a store from a newer release.
@@ -26,6 +28,9 @@ type store struct {
 	standIns map[string]string
 	// rolled is the furthest place in any rollup that this process has seen, in case its clock steps back.
 	rolled atomic.Int64
+
+	checkpointReads gatherer[string, int64, map[string]Checkpoint]
+	maximaReads     gatherer[maximaKind, maximaAsk, []watermark.Maxima]
 }
 
 // session gives every statement its deadline.

@@ -63,7 +63,8 @@ func (a *app) check(ctx context.Context, host *service.Host, offline bool, resul
 			result.Faults = append(result.Faults, c.Config.Fault("store", "%v", err))
 		}
 	}
-	if !offline {
+	if result.Faults = append(result.Faults, host.CheckRules(ctx, c, !offline)...); !offline {
+		result.Faults = append(result.Faults, service.ChannelFaults(c.Config)...)
 		ctx, done := a.showProgress(ctx, "check")
 		defer done()
 		result.Servers = append(result.Servers, service.TryServers(ctx, c)...)

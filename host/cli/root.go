@@ -81,8 +81,10 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.options.ConfigFile, "config", "", "the config `FILE` (default: ./tidemark.yaml, if there is one)")
 	level := choiceFlag{value: "info", choices: []string{"error", "warn", "info", "debug", "trace"}}
 	flags.Var(&level, "log-level", "how much to log")
+	logFormat := choiceFlag{value: "text", choices: []string{"text", "json"}}
+	flags.Var(&logFormat, "log-format", "how to write each line of the log")
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
-		a.options.LogLevel = hclog.LevelFromString(level.value)
+		a.options.LogLevel, a.options.LogJSON = hclog.LevelFromString(level.value), logFormat.value == "json"
 		err := command.ValidateRequiredFlags()
 		a.running = err == nil
 		return err

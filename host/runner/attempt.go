@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultSmallRun = 4 * rows.BatchSize
+	defaultSmallRun = 2 * rows.BatchSize
 
 	// A backlog that keeps arriving has a day to finish. A snapshot is stale long before.
 	backlogDeadline  = 24 * time.Hour
@@ -70,7 +70,7 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	a.group.expect()
 	defer a.group.arrive()
 	trailer, err := a.Source.Collect(ctx, request, func(stream []byte) error {
-		batches, err := a.stream.decoder.Decode(a.Declaration, a.stream.Database, stream)
+		batches, err := a.Decode(a.stream.Database, stream)
 		for _, b := range batches {
 			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > a.options.SmallRun {
 				if err := overflow(ctx); err != nil {
@@ -81,7 +81,7 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 			if a.received.Add(int64(b.Len())); hasTexts {
 				a.texts.note(a.Declaration, b)
 			}
-			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun/8 {
+			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun/4 {
 				if err := overflow(ctx); err != nil {
 					return err
 				}

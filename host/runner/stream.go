@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/schemas/watermark"
 	"github.com/tidemark/tidemark/storage"
 )
@@ -19,7 +18,6 @@ type streamKey struct{ server, collector, database string }
 type stream struct {
 	storage.Stream
 	claimed chan struct{} // full while a run has the stream
-	decoder rows.Decoder  // for that run
 
 	mu    sync.Mutex
 	cache *entry

@@ -31,7 +31,7 @@ const (
 // Transport sizes. Fixed windows spare both sides gRPC's bandwidth probes.
 const (
 	BufferSize       = 256 << 10
-	StreamWindow     = 4 << 20
+	StreamWindow     = 2 << 20
 	ConnectionWindow = 64 << 20
 )
 

@@ -128,9 +128,14 @@ func Concat(batches []*Batch) *Batch {
 	}
 	all := NewBatch(batches[0].Columns())
 	for c := range all.Vectors {
+		v, words, data := &all.Vectors[c], 0, 0
+		for _, b := range batches {
+			words, data = words+len(b.Vectors[c].words), data+len(b.Vectors[c].data)
+		}
+		v.words, v.data = make([]int64, 0, words), make([]byte, 0, data)
 		for _, b := range batches {
 			for row := range b.Len() {
-				all.Vectors[c].AppendFrom(&b.Vectors[c], row)
+				v.AppendFrom(&b.Vectors[c], row)
 			}
 		}
 	}

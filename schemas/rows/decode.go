@@ -22,13 +22,17 @@ func Decode(d *schemas.Declaration, database string, stream []byte) ([]*Batch, e
 	return new(Decoder).Decode(d, database, stream)
 }
 
-// Decoder is [Decode] for one stream after another: it reads a schema again only if that has changed.
+// Decoder is [Decode] for one stream after another, all of one declaration: it reads a schema again only if that has changed.
 // The zero value is ready.
 type Decoder struct {
 	messages messages
 	reader   *ipc.Reader
 	schema   []byte   // the message that reader began with
 	names    []string // of its fields
+	// sources is the last answer of [Match], and fanned says whether it was for a database.
+	sources []int
+	fanned  bool
+	empty   []Vector
 }
 
 func (dec *Decoder) open(stream []byte) (err error) {
@@ -40,7 +44,7 @@ func (dec *Decoder) open(stream []byte) (err error) {
 	if dec.reader, err = ipc.NewReaderFromMessageReader(&dec.messages); err != nil {
 		return err
 	}
-	dec.schema, dec.names = bytes.Clone(stream[:len(stream)-len(dec.messages.rest)]), nil
+	dec.schema, dec.names, dec.sources = bytes.Clone(stream[:len(stream)-len(dec.messages.rest)]), nil, nil
 	for _, field := range dec.reader.Schema().Fields() {
 		dec.names = append(dec.names, field.Name)
 	}
@@ -61,15 +65,17 @@ func (dec *Decoder) Decode(d *schemas.Declaration, database string, stream []byt
 		return nil, fmt.Errorf("the plugin sent a batch that is no Arrow IPC stream: %w", err)
 	}
 	reader := dec.reader
-	sources, err := Match(d, database, dec.names)
+	if fans := database != ""; dec.sources == nil || dec.fanned != fans {
+		dec.fanned, dec.empty = fans, NewBatch(d.Columns).Vectors
+		dec.sources, err = Match(d, database, dec.names)
+	}
 	for err == nil && reader.Next() {
 		record := reader.RecordBatch()
 		if n := record.NumRows(); n < 0 || n > 8*int64(len(stream)) {
 			return nil, errors.New("the plugin sent a batch with more rows than bytes")
 		} else if n > 0 {
-			var b *Batch
-			b, err = adopt(d, database, record, sources)
-			batches = append(batches, b)
+			b := &Batch{Vectors: slices.Clone(dec.empty)}
+			batches, err = append(batches, b), b.adopt(d, database, record, dec.sources)
 		}
 	}
 	if err == nil && reader.Err() != nil {
@@ -96,24 +102,24 @@ func Match(d *schemas.Declaration, database string, names []string) ([]int, erro
 	return sources, nil
 }
 
-func adopt(d *schemas.Declaration, database string, record arrow.RecordBatch, sources []int) (*Batch, error) {
-	b, n := NewBatch(d.Columns), int(record.NumRows())
+func (b *Batch) adopt(d *schemas.Declaration, database string, record arrow.RecordBatch, sources []int) error {
+	n := int(record.NumRows())
 	for i, source := range sources {
 		if v := &b.Vectors[i]; source < 0 {
 			for range n {
 				v.AppendString(database)
 			}
 		} else if err := v.adopt(record.Column(source), n); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for i := range b.Vectors {
 		if row := b.Vectors[i].firstOutOfRange(); row >= 0 {
 			v := &b.Vectors[i]
-			return nil, b.Misfit(d, row, i, v.misfit(v.Format(row)))
+			return b.Misfit(d, row, i, v.misfit(v.Format(row)))
 		}
 	}
-	return b, nil
+	return nil
 }
 
 // Misfit is the error for a value that its column cannot hold. It names the column and the row's key.

@@ -12,11 +12,12 @@ import (
 
 // progress is what a run's rows mean for its mark.
 type progress struct {
-	any     bool   // a row was admitted
-	latest  Point  // the latest admitted column
-	highest Point  // the highest number returned, admitted or not
-	stamps  stamps // admitted, in the mark's frame
-	twins   stamps // of admitted rows with both stamps, while the frame is local
+	any              bool   // a row was admitted
+	earliest, latest Point  // of the admitted columns
+	scattered        bool   // one lay deep between those before it
+	highest          Point  // the highest number returned, admitted or not
+	stamps           stamps // admitted, in the mark's frame
+	twins            stamps // of admitted rows with both stamps, while the frame is local
 }
 
 func (p *progress) returned(rule *Rule, s *sent) {
@@ -28,6 +29,11 @@ func (p *progress) returned(rule *Rule, s *sent) {
 }
 
 func (p *progress) admitted(run *Run, s *sent) {
+	if s.column != None {
+		margin := run.rule.overlap / 4
+		p.scattered = p.scattered || s.column < p.latest.minus(margin) && s.column.minus(margin) > p.earliest
+		p.earliest = min(p.earliest, s.column)
+	}
 	p.any, p.latest = true, max(p.latest, s.column)
 	switch {
 	case run.Frame == NoFrame:
@@ -146,12 +152,12 @@ func (out *Outcome) advanceNumber(column string, mark, highest Point) Point {
 
 // readmissible keeps the admitted rows that the next run could see again.
 func (run *Run) readmissible(next Window) Recent {
-	recent := Recent{}
+	recent := make(Recent, min(len(run.recent), len(run.sent)))
 	if run.match.Replace != Always { // the store may have kept another version of a key
 		return recent
 	}
 	for i := range run.sent {
-		if s := &run.sent[i]; next.admit(run.rule, s.column, s.twin, s.number) == New && len(recent) < MaxRemembered {
+		if s := &run.sent[i]; next.admit(run.rule, s.column, s.twin, s.number) == New && len(recent) < MaxRecent {
 			recent[s.identity] = s.content
 		}
 	}

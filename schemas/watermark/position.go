@@ -9,6 +9,7 @@ package watermark
 import (
 	"math"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
@@ -143,6 +144,7 @@ type Rule struct {
 	identity             []int // what tells rows apart in the table
 	all                  []int // but for texts that are stored once, which a row may leave out
 	counters             []int
+	decoders             *sync.Pool
 	counterNames         []string // with their types, since a baseline of another type is no baseline
 	added                []schemas.Column
 	overlap              int64
@@ -172,8 +174,15 @@ func NewRule(d *schemas.Declaration) *Rule {
 			r.counters, r.counterNames = append(r.counters, i), append(r.counterNames, column.Name+" "+string(column.Type.Canonical()))
 		}
 	}
-	r.added = d.AddedColumns()
+	r.added, r.decoders = d.AddedColumns(), &sync.Pool{New: func() any { return new(rows.Decoder) }}
 	return r
+}
+
+// Decode is [rows.Decode] for the collector. Its streams share a few decoders, each of which keeps the schema.
+func (r *Rule) Decode(database string, stream []byte) ([]*rows.Batch, error) {
+	decoder := r.decoders.Get().(*rows.Decoder)
+	defer r.decoders.Put(decoder)
+	return decoder.Decode(r.Declaration, database, stream)
 }
 
 // FrameOf is the frame of a position's mark.

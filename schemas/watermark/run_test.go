@@ -65,11 +65,14 @@ func (s *stream) markAgo() int64 { return noon.UnixMicro() - int64(s.Position.Ma
 
 const many = 2*watermark.MaxRemembered + 1000
 
-// backlogs are many events, all within the overlap.
+// backlogs are many events, a tenth of a second apart but for the ties, which are more than a run can keep.
 func backlogs() map[string][]event {
-	ascending, ties := make([]event, many), make([]event, many)
+	ascending, ties := make([]event, many), make([]event, watermark.MaxRecent+20_000)
 	for i := range int64(many) {
-		ascending[i], ties[i] = event{i, many - i}, event{i, 1}
+		ascending[i] = event{i, 1 + (many-1-i)*100_000}
+	}
+	for i := range ties {
+		ties[i] = event{int64(i), 1}
 	}
 	descending, shuffled := slices.Clone(ascending), slices.Clone(ascending)
 	slices.Reverse(descending)
@@ -83,7 +86,7 @@ func TestEventsPastWhatARunRemembersLandOnce(t *testing.T) {
 			s := newStream(schemas.Events)
 			for range 2 {
 				s.run(t, slices.Concat(events, events), nil)
-				if len(s.table) != many || s.markAgo() != 1 || len(s.Recent) > watermark.MaxRemembered {
+				if len(s.table) != len(events) || s.markAgo() != 1 || len(s.Recent) > watermark.MaxRecent {
 					t.Fatalf("%d of %d rows landed, the mark is %d µs back, and the cache holds %d", len(s.table), many, s.markAgo(), len(s.Recent))
 				}
 			}
@@ -91,9 +94,9 @@ func TestEventsPastWhatARunRemembersLandOnce(t *testing.T) {
 	}
 }
 
-func TestOrderedBacklogNeedsNoLookUp(t *testing.T) {
+func TestBacklogNeedsNoLookUp(t *testing.T) {
 	all := backlogs()
-	for _, order := range []string{"ascending", "descending"} {
+	for _, order := range []string{"ascending", "descending", "shuffled"} {
 		if tally := newStream(schemas.Events).run(t, all[order], nil); tally[watermark.New] != many {
 			t.Errorf("%s: %d rows needed one", order, tally[watermark.Unsure])
 		}

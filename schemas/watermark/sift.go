@@ -91,9 +91,6 @@ type Sifted struct {
 	Match    Match
 }
 
-// MaxRemembered bounds the rows that a run, and so the cache, remembers. Past it, rows are looked up instead.
-const MaxRemembered = 1 << 16
-
 // Recent is the rows that a committed run admitted and that the next could admit again (rule 9).
 type Recent map[rows.Hash]rows.Hash
 
@@ -103,8 +100,6 @@ type sent struct {
 	column, twin, number Point
 	batch, row           int32
 }
-
-type span struct{ first, last Point }
 
 // Run applies the rules to the rows of one run, in bounded memory.
 type Run struct {
@@ -120,9 +115,10 @@ type Run struct {
 	index   map[rows.Hash]int32 // into sent[:indexed], by identity
 	indexed int
 	batches int32
-	// Every stored row above floor is in sent or lies in forgotten, so any other is new.
+	room    int // in sent, before the run forgets
+	// Every stored row above floor is in sent or may be among the forgotten, so any other is new.
 	floor     Point
-	forgotten span
+	forgotten forgotten
 
 	admitAll bool
 	progress progress
@@ -132,10 +128,14 @@ type Run struct {
 func (r *Rule) Begin(p Position, recent Recent, now time.Time) *Run {
 	run := &Run{
 		Window: r.Ask(p), rule: r, from: p, began: now, recent: recent, match: Match{Whole: p.Reseeded},
-		index: map[rows.Hash]int32{}, floor: p.Latest, forgotten: span{math.MaxInt64, None}, progress: progress{latest: None, highest: None},
+		index: map[rows.Hash]int32{}, floor: p.Latest, room: leastRoom, forgotten: forgotten{first: math.MaxInt64, last: None},
+		progress: progress{earliest: math.MaxInt64, latest: None, highest: None},
 	}
 	if r.SecondWriter || r.Kind == schemas.Upserts {
 		run.floor = math.MaxInt64
+	}
+	if r.Kind == schemas.Upserts {
+		run.room = MaxRemembered
 	}
 	return run
 }
@@ -174,7 +174,7 @@ func (w *Window) admit(rule *Rule, column, twin, number Point) Verdict {
 
 // Sift judges a batch. The store must write each batch before it looks up the next.
 func (run *Run) Sift(b *rows.Batch) Sifted {
-	if len(run.sent) >= MaxRemembered {
+	if len(run.sent) >= run.room {
 		run.forget()
 	}
 	run.batches++
@@ -210,21 +210,6 @@ func (run *Run) Sift(b *rows.Batch) Sifted {
 	return Sifted{Batch: b, Verdicts: verdicts, Match: run.match}
 }
 
-// forget makes room. The rows forgotten are in the transaction by now, where a look-up finds them.
-func (run *Run) forget() {
-	for i := range run.sent {
-		if column := run.sent[i].column; column > run.floor {
-			run.forgotten = span{min(run.forgotten.first, column), max(run.forgotten.last, column)}
-		}
-	}
-	run.sent, run.indexed = run.sent[:0], 0
-	clear(run.index)
-	if run.rule.Kind == schemas.Upserts {
-		// A key's latest row may be among the forgotten, so the store must compare stamps.
-		run.match.Replace, run.recent = max(run.match.Replace, UnlessOlder), nil
-	}
-}
-
 // find looks for a row in sent. The index is filled only now, since rows whose stamps keep rising never need it.
 func (run *Run) find(identity rows.Hash) (int32, bool) {
 	for ; run.indexed < len(run.sent); run.indexed++ {
@@ -245,7 +230,7 @@ func (run *Run) event(s sent, rising bool) Verdict {
 	if _, ok := run.recent[s.identity]; ok {
 		return Cached
 	}
-	if s.column > run.floor && (s.column < run.forgotten.first || s.column > run.forgotten.last) {
+	if s.column > run.floor && !run.forgotten.mayHold(&s) {
 		return New
 	}
 	return Unsure

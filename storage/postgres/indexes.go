@@ -29,7 +29,11 @@ func (b *backend) Indexes(d *schemas.Declaration) []storage.Index {
 		name := fmt.Sprintf("_%.50s_%08x", d.TableName(), crc32.ChecksumIEEE([]byte(definition)))
 		indexes = append(indexes, storage.Index{Name: name, SQL: "CREATE INDEX IF NOT EXISTS " + storage.Quote(name) + " " + definition})
 	}
-	add([]string{schemas.ServerIDColumn, schemas.CollectionTimeColumn}, "")
+	if byTime := []string{schemas.ServerIDColumn, schemas.CollectionTimeColumn}; storage.FoundByStamp(d) {
+		add(byTime, " WHERE "+storage.StampedLaterSQL(d))
+	} else {
+		add(byTime, "")
+	}
 	if d.Name == storage.TextsTable { // unique, so that a query that wants no text skips the view's join
 		const name = "_tidemark_texts_key"
 		return append(indexes, storage.Index{Name: name, SQL: "CREATE UNIQUE INDEX IF NOT EXISTS " + name + " ON " + d.Name + " (server_id, hash, table_name, column_name)"})

@@ -46,7 +46,7 @@ func TestLargeRunLandsOnceOrNotAtAll(t *testing.T) {
 						t.Fatalf("the run was no large one: it made %d writes", writes)
 					}
 				}
-				if held := s.host(false).Remembered(); held > watermark.MaxRemembered {
+				if held := s.host(false).Remembered(); held > watermark.MaxRecent {
 					t.Errorf("the cache holds %d rows", held)
 				}
 			})
