@@ -69,7 +69,7 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	}
 	a.group.expect()
 	defer a.group.arrive()
-	trailer, err := a.Source.Collect(ctx, request, func(stream []byte) error {
+	trailer, err := a.Source.Collect(ctx, request, a.onTurn, func(stream []byte) error {
 		batches, err := a.Decode(a.stream.Database, stream)
 		for _, b := range batches {
 			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > a.options.SmallRun {
@@ -91,6 +91,13 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	})
 	a.took = time.Since(a.started)
 	return trailer, err
+}
+
+// onTurn dates a level by the moment at which it is read, which may be long after the run was due.
+func (a *attempt) onTurn() {
+	if !a.Kind.Watermarked() {
+		a.at, a.started = a.now(), time.Now()
+	}
 }
 
 // part sifts the rows that are held. It is nil if there are none.

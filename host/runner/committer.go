@@ -16,7 +16,7 @@ const (
 	// A commit waits at most this long for other runs under way to join it.
 	linger = 200 * time.Millisecond
 	// PostgreSQL's lock table holds some thousands of locks by default.
-	maxGroup = 500
+	maxGroup = 1000
 )
 
 // commit is one run's share of a transaction.

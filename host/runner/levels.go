@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/tidemark/tidemark/host/supervisor"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/protocol"
 	"github.com/tidemark/tidemark/schemas/rows"
@@ -55,10 +53,8 @@ func (c *call) runLevels(ctx context.Context, s *stream) Result {
 		return large.sift(b)
 	}
 	run.overflow = run.spillOrHold
-	// A level is true of the moment at which it is read, which may be long after the run was due.
-	turn := supervisor.OnTurn(ctx, func() { run.at, run.started = c.now(), time.Now() })
 	var err error
-	if run.trailer, err = run.collect(turn, request); err != nil || run.lost || run.tx != nil {
+	if run.trailer, err = run.collect(ctx, request); err != nil || run.lost || run.tx != nil {
 		defer s.release()
 		return run.finishLarge(ctx, large, err)
 	}

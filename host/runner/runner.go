@@ -26,7 +26,8 @@ type Source interface {
 	// Survey is an answer to a probe that is good for a collector and no older than notBefore.
 	Survey(ctx context.Context, collector string, notBefore time.Time) (*protocol.ProbeResponse, error)
 	// Collect makes one run. It returns a trailer only if the run may commit.
-	Collect(ctx context.Context, request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error)
+	// It calls onTurn when the run has stopped waiting for its server and its plugin.
+	Collect(ctx context.Context, request *protocol.CollectRequest, onTurn func(), onBatch func([]byte) error) (*protocol.Trailer, error)
 }
 
 // Job is one collector on one server. Its declaration has an interval and a timeout.

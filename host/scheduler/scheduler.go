@@ -18,10 +18,13 @@ const (
 type Schedule struct {
 	mu     sync.Mutex
 	start  time.Time
-	groups map[time.Duration]*group
+	groups map[beat]*group
 }
 
-// group is the tasks that have one interval. A tick costs nothing for the tasks that are not due.
+// beat is an interval, and how far into it a group is due.
+type beat struct{ interval, phase time.Duration }
+
+// group is the tasks that have one beat. A tick costs nothing for the tasks that are not due.
 type group struct {
 	tasks []*Task
 	live  int
@@ -31,47 +34,52 @@ type group struct {
 // Task is work that repeats. Each call has a goroutine of its own, so no task delays another.
 type Task struct {
 	schedule *Schedule
-	interval time.Duration
-	run      func() (retry bool)
-	calls    sync.WaitGroup
+	beat
+	run   func() (retry bool)
+	calls sync.WaitGroup
 
 	// The schedule's mutex guards these.
 	stopped bool
 	retry   *time.Timer
 }
 
-// Start calls run at once and then at an interval. Run reports whether to try again early, as when its server was down.
-func (s *Schedule) Start(interval time.Duration, run func() (retry bool)) *Task {
-	t := &Task{schedule: s, interval: max(interval, tick), run: run}
+// Start calls run after a delay, or at once, and then at an interval. Tasks without a delay fall due together.
+// Run reports whether to try again early, as when its server was down.
+func (s *Schedule) Start(interval, delay time.Duration, run func() (retry bool)) *Task {
+	t := &Task{schedule: s, beat: beat{interval: max(interval, tick)}, run: run}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.groups == nil {
-		s.start, s.groups = time.Now(), map[time.Duration]*group{}
+		s.start, s.groups = time.Now(), map[beat]*group{}
 	}
-	g := s.groups[t.interval]
+	if delay > 0 {
+		t.phase = (time.Since(s.start).Truncate(time.Second) + delay) % t.interval
+	}
+	g := s.groups[t.beat]
 	if g == nil {
 		g = &group{}
-		g.timer, s.groups[t.interval] = time.AfterFunc(s.untilDue(t.interval), func() { s.fire(g, t.interval) }), g
+		g.timer, s.groups[t.beat] = time.AfterFunc(s.untilDue(t.beat), func() { s.fire(g, t.beat) }), g
 	}
-	g.tasks, g.live = append(g.tasks, t), g.live+1
-	t.call()
+	if g.tasks, g.live = append(g.tasks, t), g.live+1; delay == 0 {
+		t.call()
+	}
 	return t
 }
 
 // untilDue makes up no run that was missed, as while the machine slept.
-func (s *Schedule) untilDue(interval time.Duration) time.Duration {
+func (s *Schedule) untilDue(b beat) time.Duration {
 	now := time.Since(s.start)
-	due := now.Truncate(tick).Truncate(interval) + interval
+	due := (now.Truncate(tick) + b.interval - b.phase).Truncate(b.interval) + b.phase
 	return (due + tick - 1).Truncate(tick) - now
 }
 
-func (s *Schedule) fire(g *group, interval time.Duration) {
+func (s *Schedule) fire(g *group, b beat) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if g.live == 0 {
 		return
 	}
-	g.timer.Reset(s.untilDue(interval))
+	g.timer.Reset(s.untilDue(b))
 	for _, t := range g.tasks {
 		t.call()
 	}
@@ -123,11 +131,11 @@ func (t *Task) Stop() {
 	defer s.mu.Unlock()
 	t.stopped = true
 	t.cancelRetry()
-	g := s.groups[t.interval]
+	g := s.groups[t.beat]
 	switch g.live--; {
 	case g.live == 0:
 		g.timer.Stop()
-		delete(s.groups, t.interval)
+		delete(s.groups, t.beat)
 	case g.live < len(g.tasks)/2:
 		g.tasks = slices.DeleteFunc(g.tasks, func(t *Task) bool { return t.stopped })
 	}

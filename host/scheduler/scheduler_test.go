@@ -13,10 +13,10 @@ import (
 
 // task takes a while, and asks for a retry in its first runs.
 type task struct {
-	interval, takes time.Duration
-	from, until     time.Duration // when it is started and stopped, if not with the rest
-	retries         int
-	want            []float64 // the seconds at which it starts
+	interval, delay, takes time.Duration
+	from, until            time.Duration // when it is started and stopped, if not with the rest
+	retries                int
+	want                   []float64 // the seconds at which it starts
 }
 
 func TestStartTimes(t *testing.T) {
@@ -40,6 +40,9 @@ func TestStartTimes(t *testing.T) {
 			{interval: 2 * s, want: []float64{0, 2, 4, 6, 8}}, {interval: 2 * s, from: 3 * s, until: 7 * s, want: []float64{3, 4, 6}}}},
 		"an interval that comes back": {9 * s, []task{
 			{interval: 2 * s, until: 3 * s, want: []float64{0, 2}}, {interval: 2 * s, from: 5 * s, want: []float64{5, 6, 8}}}},
+		"a delay moves every run": {130 * s, []task{
+			{interval: time.Minute, delay: 5 * s, want: []float64{5, 65, 125}}, {interval: time.Hour, delay: 5 * s, want: []float64{5}},
+			{interval: 50 * s, delay: 70 * s, want: []float64{20, 70, 120}}}},
 		"no retry once stopped": {99 * s, []task{{interval: time.Hour, takes: 2 * s, until: s, retries: 1, want: []float64{0}}}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -51,7 +54,7 @@ func TestStartTimes(t *testing.T) {
 				for i, task := range c.tasks {
 					lives.Go(func() {
 						time.Sleep(task.from)
-						started := schedule.Start(task.interval, func() bool {
+						started := schedule.Start(task.interval, task.delay, func() bool {
 							defer time.Sleep(task.takes)
 							mu.Lock()
 							defer mu.Unlock()
@@ -78,7 +81,7 @@ func TestStartTimes(t *testing.T) {
 func TestWaitOutlastsTheCallsUnderWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
-		task := new(scheduler.Schedule).Start(time.Hour, func() bool { time.Sleep(time.Minute); return false })
+		task := new(scheduler.Schedule).Start(time.Hour, 0, func() bool { time.Sleep(time.Minute); return false })
 		task.Stop()
 		if task.Wait(); time.Since(start) != time.Minute {
 			t.Errorf("Wait returned after %s", time.Since(start))

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tidemark/tidemark/host/catalog"
 	"github.com/tidemark/tidemark/host/runner"
@@ -83,15 +84,20 @@ func runOnce(ctx context.Context, r *runner.Runner, jobs []*runner.Job) (runs []
 	asked, rowsBefore := time.Now(), r.Received()
 	results := make([][]runner.Result, len(jobs))
 	var finished atomic.Int64
-	var group sync.WaitGroup
-	for i, job := range jobs {
-		group.Go(func() {
-			results[i] = r.RunNow(ctx, job, asked)
-			finished.Add(1)
-		})
-	}
+	var group errgroup.Group
+	group.SetLimit(2 * runsPerSecond) // each holds memory while it waits for its server
 	done := make(chan struct{})
-	go func() { group.Wait(); close(done) }()
+	go func() {
+		defer close(done)
+		for i, job := range jobs {
+			group.Go(func() error {
+				results[i] = r.RunNow(ctx, job, asked)
+				finished.Add(1)
+				return nil
+			})
+		}
+		_ = group.Wait() // results has the errors
+	}()
 	for ticker := time.Tick(200 * time.Millisecond); ; {
 		select {
 		case <-ticker:

@@ -88,13 +88,24 @@ func (r *roster) settle(patience time.Duration) {
 	}
 }
 
+// runsPerSecond bounds the runs that fall due together, and so their memory. It is enough to fill shared commits.
+const runsPerSecond = 800
+
+// start spreads a large fleet over the seconds, server by server: a server's runs share its connection.
 func (r *roster) start(selects func(*runner.Job) bool) {
+	var server string
+	var delay time.Duration
+	started := 0
 	for _, job := range r.jobs {
 		if _, runs := r.running[job]; runs || !selects(job) {
 			continue
 		}
+		if job.Server != server {
+			server, delay = job.Server, time.Duration(started/runsPerSecond)*time.Second
+		}
 		ctx, cancel := context.WithCancelCause(context.Background())
-		r.running[job] = duty{r.schedule.Start(job.Interval, func() bool { return slices.ContainsFunc(r.runner.Run(ctx, job), worthRetrying) }), cancel}
+		run := func() bool { return slices.ContainsFunc(r.runner.Run(ctx, job), worthRetrying) }
+		r.running[job], started = duty{r.schedule.Start(job.Interval, delay, run), cancel}, started+1
 	}
 }
 

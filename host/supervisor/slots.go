@@ -74,10 +74,3 @@ func free(taken []chan struct{}) {
 		<-slots
 	}
 }
-
-type turnKey struct{}
-
-// OnTurn has [Source.Collect] call begin once the run has stopped waiting for a slot and for its plugin.
-func OnTurn(ctx context.Context, begin func()) context.Context {
-	return context.WithValue(ctx, turnKey{}, begin)
-}

@@ -261,8 +261,8 @@ func (s *Source) noteRun(collector string, err error) {
 	s.unreached[collector], s.probed = s.unreached[collector].after(err), nil
 }
 
-// Collect makes one run when the server has a slot free. Its timeout starts then.
-func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
+// Collect makes one run when the server has a slot free. It calls onTurn then, and its timeout starts.
+func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, onTurn func(), onBatch func([]byte) error) (*protocol.Trailer, error) {
 	process, release, err := s.turn(ctx, request.Database != "")
 	if err != nil {
 		return nil, err
@@ -272,9 +272,7 @@ func (s *Source) Collect(ctx context.Context, request *protocol.CollectRequest, 
 	stream, claim := [2]string{request.Collector, request.Database}, bulk{room: s.Plugin.bulkRoom}
 	var began time.Time
 	trailer, err := claim.collect(ctx, s.wasBulky(stream), func(onBatch func([]byte) error) (*protocol.Trailer, error) {
-		if begin, ok := ctx.Value(turnKey{}).(func()); ok {
-			begin()
-		}
+		onTurn()
 		began = time.Now()
 		return process.Collect(ctx, request, onBatch)
 	}, onBatch)

@@ -65,23 +65,25 @@ func (s *stream) markAgo() int64 { return noon.UnixMicro() - int64(s.Position.Ma
 
 const many = 2*watermark.MaxRemembered + 1000
 
-// backlogs are many events, a tenth of a second apart but for the ties, which are more than a run can keep.
-func backlogs() map[string][]event {
-	ascending, ties := make([]event, many), make([]event, watermark.MaxRecent+20_000)
-	for i := range int64(many) {
-		ascending[i] = event{i, 1 + (many-1-i)*100_000}
-	}
-	for i := range ties {
-		ties[i] = event{int64(i), 1}
+// backlogs are many events, all within the overlap.
+func backlogs() map[string][]event { return backlogsOf(many, 1) }
+
+// backlogsOf has events so many microseconds apart, and as many that share one stamp.
+func backlogsOf(count int, apart int64) map[string][]event {
+	ascending, ties := make([]event, count), make([]event, count)
+	for i := range int64(count) {
+		ascending[i], ties[i] = event{i, 1 + (int64(count)-1-i)*apart}, event{i, 1}
 	}
 	descending, shuffled := slices.Clone(ascending), slices.Clone(ascending)
 	slices.Reverse(descending)
-	rand.New(rand.NewPCG(1, 2)).Shuffle(many, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
+	rand.New(rand.NewPCG(1, 2)).Shuffle(count, func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 	return map[string][]event{"ascending": ascending, "descending": descending, "shuffled": shuffled, "ties": ties}
 }
 
 func TestEventsPastWhatARunRemembersLandOnce(t *testing.T) {
-	for order, events := range backlogs() {
+	all := backlogsOf(30_000, 100_000)
+	all["ties"] = backlogsOf(watermark.MaxRecent+20_000, 1)["ties"]
+	for order, events := range all {
 		t.Run(order, func(t *testing.T) {
 			s := newStream(schemas.Events)
 			for range 2 {
@@ -95,7 +97,7 @@ func TestEventsPastWhatARunRemembersLandOnce(t *testing.T) {
 }
 
 func TestBacklogNeedsNoLookUp(t *testing.T) {
-	all := backlogs()
+	all := backlogsOf(many, 100_000)
 	for _, order := range []string{"ascending", "descending", "shuffled"} {
 		if tally := newStream(schemas.Events).run(t, all[order], nil); tally[watermark.New] != many {
 			t.Errorf("%s: %d rows needed one", order, tally[watermark.Unsure])

@@ -132,7 +132,7 @@ func (s scripted) Survey(context.Context, string, time.Time) (*protocol.ProbeRes
 	return &protocol.ProbeResponse{Plans: map[string]*protocol.Plan{s.job.Name: plan}}, nil
 }
 
-func (s scripted) Collect(_ context.Context, request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
+func (s scripted) Collect(_ context.Context, request *protocol.CollectRequest, _ func(), onBatch func([]byte) error) (*protocol.Trailer, error) {
 	b := rows.NewBatch(s.job.Columns)
 	for _, r := range s.script[s.job.Server] {
 		if only, given := r["collector"]; given && only != s.job.Name || request.Database != "" && r[s.job.PerDatabase] != request.Database {

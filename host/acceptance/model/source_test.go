@@ -296,6 +296,6 @@ func (s source) Survey(_ context.Context, collector string, _ time.Time) (*proto
 	return &protocol.ProbeResponse{Clock: clockOf(s.clock), Plans: map[string]*protocol.Plan{collector: plan}}, nil
 }
 
-func (s source) Collect(_ context.Context, request *protocol.CollectRequest, onBatch func([]byte) error) (*protocol.Trailer, error) {
+func (s source) Collect(_ context.Context, request *protocol.CollectRequest, _ func(), onBatch func([]byte) error) (*protocol.Trailer, error) {
 	return s.collect(request, onBatch)
 }

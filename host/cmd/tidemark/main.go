@@ -4,7 +4,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/tidemark/tidemark/host/cli"
 	"github.com/tidemark/tidemark/host/service"
@@ -18,9 +17,7 @@ import (
 const version = "0.1.0"
 
 func main() {
-	if os.Getenv("GOGC") == "" { // the heap is small, and most of it is rows passing through
-		debug.SetGCPercent(200)
-	}
+	releaseStartUpPages()
 	// The host starts this same program as its built-in plugin. The argument is only for ps.
 	if sdk.Hosted() {
 		sdk.Serve(plugins.Bundle(version))
