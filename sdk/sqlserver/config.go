@@ -48,15 +48,13 @@ func parseConfig(text, password string) (*config, error) {
 		return nil, errors.New("the URL names no valid server; " + urlForms)
 	case parsed.ChangePassword != "":
 		return nil, errors.New("the URL asks to change the login's password, and Tidemark changes nothing; remove that setting")
-	case parsed.Parameters["fedauth"] != "":
-		return nil, errors.New("the URL asks for Microsoft Entra authentication, which Tidemark lacks; use a SQL login")
 	}
 	// The driver would apply its connection timeout to every read, and so cut long queries short.
 	c := &config{Config: parsed, loginTimeout: cmp.Or(parsed.ConnTimeout, defaultLoginTimeout)}
 	c.Password, c.AppName = cmp.Or(password, c.Password), cmp.Or(c.Parameters[msdsn.AppName], "tidemark")
 	c.ConnTimeout, c.LogFlags, c.DisableRetry = 0, 0, true
 	c.Encoding = msdsn.EncodeParameters{Timezone: time.UTC}
-	return c, nil
+	return c, c.settleIdentity()
 }
 
 func (c *config) address() string {

@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -63,21 +64,48 @@ func TestTLSIsRequiredAndVerifiedExceptOnLoopbackOrByChoice(t *testing.T) {
 
 func TestBadConnectionStringsShowNoPassword(t *testing.T) {
 	for text, says := range map[string]string{
-		"sqlserver://sa:hunter2@db1:port":                    "does not parse",
-		"sqlserver://sa:hunter2":                             "does not parse",
-		"sqlserver://sa:hunter2@":                            "no valid server",
-		"user id=sa;password=hunter2":                        "no valid server",
-		"server=db1 user id=sa password=hunter2":             "no valid server",
-		`server=db1\SALES password=hunter2`:                  "no valid server",
-		"server=db1;password=x;port=hunter2":                 "invalid tcp port",
-		"server=db1;encrypt=hunter2":                         "invalid encrypt",
-		"odbc:server=db1;password={x}hunter2":                "does not parse",
-		"server=db1;certificate=hunter2.pem":                 "certificate that cannot be read",
-		"server=db1;change password=hunter2":                 "changes nothing",
-		"server=db1;Authentication=ActiveDirectoryPassword;": "SQL login",
+		"sqlserver://sa:hunter2@db1:port":                                         "does not parse",
+		"sqlserver://sa:hunter2":                                                  "does not parse",
+		"sqlserver://sa:hunter2@":                                                 "no valid server",
+		"user id=sa;password=hunter2":                                             "no valid server",
+		"server=db1 user id=sa password=hunter2":                                  "no valid server",
+		`server=db1\SALES password=hunter2`:                                       "no valid server",
+		"server=db1;password=x;port=hunter2":                                      "invalid tcp port",
+		"server=db1;encrypt=hunter2":                                              "invalid encrypt",
+		"odbc:server=db1;password={x}hunter2":                                     "does not parse",
+		"server=db1;certificate=hunter2.pem":                                      "certificate that cannot be read",
+		"server=db1;change password=hunter2":                                      "changes nothing",
+		"server=db1;Authentication=Active Directory Interactive;password=hunter2": "needs a person",
+		"server=db1;fedauth=hunter2":                                              "unknown",
+		"server=db1;fedauth=ActiveDirectoryPassword;password=hunter2":             "applicationclientid",
+		"server=db1;fedauth=ActiveDirectoryServicePrincipal;user id=hunter2":      "'password' parameter",
 	} {
 		if _, err := parseConfig(text, ""); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%s: got %v, want %q", text, err, says)
+		}
+	}
+}
+
+func TestAnEntraLoginKeepsEverySettingAndDefault(t *testing.T) {
+	for text, method := range map[string]string{
+		"sqlserver://app@tenant@shop.example:1500?database=a&fedauth=activedirectoryserviceprincipal&connection+timeout=5": "ActiveDirectoryServicePrincipal",
+		`Server=tcp:shop.example\X,1433;Initial Catalog=a;Authentication="Active Directory Managed Identity";Log=63`:       "ActiveDirectoryManagedIdentity",
+	} {
+		c, err := parseConfig(text, "ab;c}d=e")
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		got, err := msdsn.Parse(c.text("b};x"))
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		if got.Parameters[fedAuth] != method || got.Parameters[msdsn.Password] != "ab;c}d=e" || got.Encryption != msdsn.EncryptionRequired || got.TLSConfig.InsecureSkipVerify {
+			t.Errorf("%s: got %v", text, got.Parameters)
+		}
+		want := c.Config
+		want.Database, want.Parameters, want.TLSConfig, want.ActivityID = "b};x", got.Parameters, got.TLSConfig, got.ActivityID
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("%s:\n got %+v\nwant %+v", text, got, want)
 		}
 	}
 }

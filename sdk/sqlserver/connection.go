@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -34,13 +35,13 @@ func (c *connection) DialContext(ctx context.Context, network, address string) (
 
 // connect logs in to a database, or to the URL's own for "".
 func connect(ctx context.Context, config *config, database string, patience time.Duration) (*connection, error) {
-	settings := config.Config
-	if settings.TLSConfig = settings.TLSConfig.Clone(); database != "" {
-		settings.Database = database
+	database = cmp.Or(database, config.Database)
+	connector, err := config.connector(database)
+	if err != nil {
+		return nil, config.loginError(err, database)
 	}
-	c := &connection{dialer: net.Dialer{KeepAlive: settings.KeepAlive}}
+	c := &connection{dialer: net.Dialer{KeepAlive: config.KeepAlive}}
 	c.alive, c.hangUp = context.WithCancel(context.Background())
-	connector := mssql.NewConnectorConfig(settings)
 	connector.Dialer = c
 
 	// The driver heeds no context while it looks up a name or waits for the server's first answer.
@@ -55,7 +56,6 @@ func connect(ctx context.Context, config *config, database string, patience time
 		c.conn, _ = conn.(*mssql.Conn)
 		done <- err
 	}()
-	var err error
 	select {
 	case err = <-done:
 	case <-ctx.Done():
@@ -65,7 +65,7 @@ func connect(ctx context.Context, config *config, database string, patience time
 	}
 	if err != nil {
 		c.hangUp()
-		return nil, config.loginError(err, settings.Database)
+		return nil, config.loginError(err, database)
 	}
 	return c, nil
 }

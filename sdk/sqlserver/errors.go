@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,10 +66,19 @@ var (
 	unavailable  = []int32{596, 922, 927, 942, 6005, 10928, 10929, 40197, 40501, 40613}
 )
 
+var (
+	entraFault    = regexp.MustCompile(`Credential|AADSTS`)
+	kerberosFault = regexp.MustCompile(`(?i)krb|kerberos|kdc|keytab`)
+)
+
 func (c *config) loginError(err error, database string) error {
 	switch refusal := raised(err); {
 	case errors.Is(err, context.Canceled):
 		return err
+	case refusal == nil && c.Parameters[fedAuth] != "" && entraFault.MatchString(err.Error()):
+		return sdk.Errorf(sdk.Permission, "Microsoft Entra gave no token for %s: %w; check the URL's fedauth and user, and the secret", c.address(), err)
+	case refusal == nil && c.Parameters[authenticator] != "" && kerberosFault.MatchString(err.Error()):
+		return sdk.Errorf(sdk.Permission, "the Kerberos login to %s failed: %w; check the URL's krb5-configfile, and its password, krb5-keytabfile or krb5-credcachefile", c.address(), err)
 	case refusal == nil:
 		return sdk.Errorf(sdk.Unreachable, "cannot connect to %s: %w; %s", c.address(), err, remedy(err.Error()))
 	case refusal.Number == cannotOpenDatabase:
@@ -87,8 +97,12 @@ func remedy(cause string) string {
 	switch {
 	case strings.Contains(cause, "negative serial number"):
 		return "SQL Server's self-signed certificate can have one: give the server a proper certificate, or start Tidemark with GODEBUG=x509negativeserial=1"
+	case strings.Contains(cause, "x509: certificate is valid for"), strings.Contains(cause, "x509: certificate is not valid for any names"),
+		strings.Contains(cause, "x509: cannot validate certificate for"), strings.Contains(cause, "legacy Common Name"):
+		return "connect by a name that the certificate has, or give that name with hostnameincertificate=NAME in the URL, " +
+			"or trust exactly that certificate with servercertificate=FILE.pem, or any with trustservercertificate=true"
 	case strings.Contains(cause, "x509:"):
-		return "name the server's CA with certificate=FILE.pem in the URL, or accept any certificate with trustservercertificate=true"
+		return "name the server's CA with certificate=FILE.pem in the URL, or trust exactly its certificate with servercertificate=FILE.pem, or accept any certificate with trustservercertificate=true"
 	case strings.Contains(cause, "does not support encryption"):
 		return "turn on TLS on the server, or allow plain text with encrypt=disable in the URL"
 	case strings.Contains(cause, "no instance matching"):
