@@ -4,7 +4,7 @@ engine: sqlserver
 kind: snapshot
 interval: 1h
 retention: 90d
-requires: {grants: [VIEW ANY DATABASE, SELECT ON msdb.dbo.backupset]}
+requires: {grants: [VIEW SERVER STATE, VIEW ANY DATABASE, SELECT ON msdb.dbo.backupset]}
 columns:
   - {name: database_name, type: text, description: The database. tempdb and snapshots are left out.}
   - {name: state_desc, type: text, description: As in database_states.}
@@ -29,9 +29,7 @@ query: |
          CAST(CASE WHEN c.checked > '19000102' THEN 0 WHEN c.checked IS NOT NULL THEN 1 END AS bit) AS checkdb_never_run,
          CAST({{managed}} AS bit) AS backups_are_managed,
          CAST(CASE WHEN d.replica_id IS NULL THEN 0 ELSE 1 END AS bit) AS is_replica,
-         CAST(CASE WHEN d.is_in_standby = 1 OR (d.replica_id IS NOT NULL
-                        AND CAST(DATABASEPROPERTYEX(d.name, 'Updateability') AS nvarchar(128)) = N'READ_ONLY')
-                        OR (d.replica_id IS NOT NULL AND DATABASEPROPERTYEX(d.name, 'Collation') IS NULL) THEN 1 ELSE 0 END AS bit) AS is_copy
+         CAST(CASE WHEN d.is_in_standby = 1 OR {{secondary}} THEN 1 ELSE 0 END AS bit) AS is_copy
   FROM sys.databases AS d
   CROSS APPLY (SELECT CAST(DATABASEPROPERTYEX(d.name, 'LastGoodCheckDbTime') AS datetime) AS checked) AS c
   LEFT JOIN (
@@ -48,6 +46,7 @@ variants:
     parts:
       managed: "1"
       visible: d.name = DB_NAME()
+      secondary: 1 = 0
       backups: >-
         SELECT k.logical_database_name AS database_name, k.backup_type AS type, TODATETIMEOFFSET(k.backup_finish_date, 0) AS finished
         FROM sys.dm_database_backups AS k
@@ -58,6 +57,8 @@ variants:
   - parts:
       managed: "0"
       visible: 1 = 1
+      secondary: >-
+        EXISTS (SELECT 1 FROM sys.dm_hadr_database_replica_states AS h WHERE h.database_id = d.database_id AND h.is_local = 1 AND h.is_primary_replica = 0)
       backups: >-
         SELECT k.database_name, k.type,
         TODATETIMEOFFSET(k.backup_finish_date, CASE WHEN k.time_zone BETWEEN -56 AND 56 THEN k.time_zone * 15 ELSE DATEPART(TZOFFSET, SYSDATETIMEOFFSET()) END) AS finished

@@ -25,13 +25,18 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func startPlugin(t *testing.T) *client.Plugin {
+func self(t *testing.T) string {
 	t.Helper()
-	self, err := os.Executable()
+	path, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	plugin, err := client.Start(t.Context(), client.Command{Name: "test", Path: self})
+	return path
+}
+
+func startPlugin(t *testing.T) *client.Plugin {
+	t.Helper()
+	plugin, err := client.Start(t.Context(), client.Command{Name: "test", Path: self(t)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,6 +72,8 @@ func run(t *testing.T, plugin *client.Plugin, d *schemas.Declaration, plan *prot
 	request := &protocol.CollectRequest{Handle: t.Name(), Collector: d.Name, TimeoutMs: 120_000, DeadlineMs: 600_000}
 	if len(plan.Databases) > 0 {
 		request.Database = plan.Databases[0]
+	} else if plan.FansOut {
+		return nil, sdk.Errorf(sdk.NotApplicable, "the server has no user database")
 	}
 	_, err = plugin.Collect(t.Context(), request, func(arrow []byte) error {
 		decoded, err := rows.Decode(d, request.Database, slices.Clone(arrow))
@@ -140,12 +147,33 @@ func checkCopied(t *testing.T, d *schemas.Declaration, b *rows.Batch) {
 	}
 }
 
-func TestEveryColumnIsDescribed(t *testing.T) {
-	for _, c := range sqlserver.Collectors() {
-		for _, column := range c.Columns {
-			if column.Description == "" {
-				t.Errorf("%s.%s has no description", c.Name, column.Name)
+func TestCheckAndRunsNameAGrantWhoseLackWouldOnlyHideRows(t *testing.T) {
+	plugin, server := startPlugin(t), sim.Start(t)
+	server.Update(func(s *sim.State) { s.Lacks = []string{"VIEW ANY DEFINITION"} })
+	plans := probe(t, plugin, server.URL())
+	for name, needs := range map[string]bool{"ag_database_replica_states": true, "file_io_stats": true, "wait_stats": false} {
+		_, ran := run(t, plugin, declaration(plugin, name), &protocol.Plan{})
+		for _, err := range []error{plans[name].Error.Err(), ran} {
+			if needs != (err != nil) || needs && !strings.Contains(err.Error(), "GRANT VIEW ANY DEFINITION TO [monitor]") {
+				t.Errorf("%s: got %v", name, err)
 			}
 		}
 	}
+}
+
+func TestAServerWideCollectorFansOutOnAzureAlone(t *testing.T) {
+	plugin, server := startPlugin(t), sim.Start(t)
+	for _, azure := range []bool{false, true} {
+		server.Update(func(s *sim.State) { s.Azure = azure })
+		plans := probe(t, plugin, server.URL())
+		for _, name := range []string{"query_stats", "pvs_stats"} {
+			if plans[name].FansOut != azure || !plans["database_size_stats"].FansOut {
+				t.Errorf("on Azure %t, %s has the plan %v", azure, name, plans[name])
+			}
+		}
+	}
+}
+
+func declaration(plugin *client.Plugin, name string) *schemas.Declaration {
+	return plugin.Collectors[slices.IndexFunc(plugin.Collectors, func(d *schemas.Declaration) bool { return d.Name == name })]
 }

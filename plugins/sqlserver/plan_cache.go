@@ -96,6 +96,9 @@ func withoutSpills(query string) string {
 	return strings.ReplaceAll(query, "s.total_spills", "CAST(NULL AS bigint)")
 }
 
+// mostWaiting is how many entries compete for a run's fetches.
+const mostWaiting = 5 * mostTexts
+
 // collectPlanCache sends every entry that has run lately, and fetches the texts and plans that the store lacks, costliest first.
 func collectPlanCache[Row any, Entry cacheEntry[Row]](ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[Row], query string) error {
 	last, state := loadState[cacheState](run), loadState[cacheState](run)
@@ -105,6 +108,16 @@ func collectPlanCache[Row any, Entry cacheEntry[Row]](ctx context.Context, s ser
 		textHash sql.Null[int64]
 	}
 	var waiting []lacking
+	// keepCostliest sends the others without their texts, so that memory does not grow with the cache.
+	keepCostliest := func() error {
+		slices.SortFunc(waiting, func(a, b lacking) int { return cmp.Compare(b.row.usage().CPUTimeUs, a.row.usage().CPUTimeUs) })
+		for ; len(waiting) > mostWaiting; waiting = waiting[:len(waiting)-1] {
+			if err := rows.Add(*waiting[len(waiting)-1].row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	began := time.Now()
 	err := s.Query(ctx, query, func(result *mssql.Rows) error {
 		state.advance(s.Now)
@@ -120,16 +133,19 @@ func collectPlanCache[Row any, Entry cacheEntry[Row]](ctx context.Context, s ser
 			if run.Holds("query_plan", u.PlanHash) && (!textHash.Valid || run.Holds("query_text", textHash.V)) {
 				return rows.Add(row)
 			}
-			waiting = append(waiting, lacking{entry, where, textHash})
-			return nil
+			if waiting = append(waiting, lacking{entry, where, textHash}); len(waiting) < 2*mostWaiting {
+				return nil
+			}
+			return keepCostliest()
 		})
 	}, sql.Named("since", last.since()))
+	if state.Finished = s.Now.Add(time.Since(began)); err == nil {
+		err = keepCostliest()
+	}
 	if err != nil {
 		return err
 	}
-	state.Finished = s.Now.Add(time.Since(began))
 
-	slices.SortStableFunc(waiting, func(a, b lacking) int { return cmp.Compare(b.row.usage().CPUTimeUs, a.row.usage().CPUTimeUs) })
 	textQuota, planQuota := newQuota(run, "query_text", mostTexts, state.NoTexts), newQuota(run, "query_plan", mostPlans, state.NoPlans)
 	wanted := make([]cached, len(waiting))
 	for i, w := range waiting {

@@ -3,7 +3,7 @@ description: Each server option, as set and as in use.
 engine: sqlserver
 kind: snapshot
 interval: 1d
-requires: {not_on: [azuredb]}
+requires: {not_on: [azuredb], grants: [VIEW SERVER STATE]}
 columns:
   - {name: name, type: text, description: "The option, as sp_configure names it."}
   - {name: value, type: int64, description: The value that it is set to.}

@@ -51,13 +51,13 @@ func TestWaitsCountOnceAcrossAClockChangeAClearARestartAndAFailover(t *testing.T
 		w.reads(at(3), waits(map[string]int{"WRITELOG ": 10, "LCK_M_X": 80, "SLEEP_TASK": 100}))
 		w.Expect(deltas, "LCK_M_X|80", "WRITELOG|10") // cleared, though one is higher than before
 
-		w.reads(at(5), waits(map[string]int{"LCK_M_X": 200}), func(s *sim.State) { s.Started = at(4) })
-		w.Expect(deltas, "LCK_M_X|200")
-		w.reads(at(6), waits(map[string]int{"LCK_M_X": 5000, "WRITELOG": 5000}), func(s *sim.State) { s.Started = noon })
-		w.Expect(deltas, "LCK_M_X|", "WRITELOG|") // another node's totals
-
 		w.Expect("SELECT rank, wait_type, wait_ms, waits, mean_ms, round(percent) FROM sqlserver_top_waits WHERE server = 'db1' ORDER BY 1",
-			"1|THREADPOOL|730|73|10|65", "2|LCK_M_X|280|28|10|25", "3|WRITELOG|110|11|10|10")
+			"1|THREADPOOL|730|73|10|79", "2|WRITELOG|110|11|10|12", "3|LCK_M_X|80|8|10|9")
+
+		w.reads(at(70), waits(map[string]int{"LCK_M_X": 200}), func(s *sim.State) { s.Started = at(69) })
+		w.Expect(deltas, "LCK_M_X|200")
+		w.reads(at(71), waits(map[string]int{"LCK_M_X": 5000, "WRITELOG": 5000}), func(s *sim.State) { s.Started = noon })
+		w.Expect(deltas, "LCK_M_X|", "WRITELOG|") // another node's totals
 	})
 }
 

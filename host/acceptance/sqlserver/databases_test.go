@@ -42,6 +42,8 @@ func TestQueryStoreReplacesTheOpenIntervalInEachDatabaseAlone(t *testing.T) {
 		w.lands(0)
 		w.Expect("SELECT database_name, plan_id, execution_count, avg_cpu_time_us, query_text FROM query_store_stats ORDER BY 1, 2",
 			"app|1|8|2.5|SELECT 1", "app|4|1|2.5|UPDATE users SET password = ***", "vault|1|7|2.5|SELECT 2")
+		w.Expect("SELECT plan_id, query_plan LIKE '%SELECT%', query_plan LIKE '%hunter2%' FROM query_store_stats_with_text WHERE database_name = 'app' ORDER BY 1",
+			"1|true|false", "4|true|false")
 		if counts := w.Spy.Take(); counts[hosttest.ReadMaxima] > 0 {
 			w.Errorf("a run that fans out made a server-scoped read: %v", counts)
 		}
