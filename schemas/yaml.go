@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v3"
@@ -243,14 +244,21 @@ func (d *decoder) member(p pair, v reflect.Value, parent string) {
 	d.decode(p.value, v, path)
 }
 
-// YAMLFields gives a struct's fields by their key in a file, those of embedded structs too.
+// fieldsByType spares each of the bundle's thousand columns a walk of its struct, which was a third of loading them.
+var fieldsByType sync.Map
+
+// YAMLFields gives a struct's fields by their key in a file, those of embedded structs too. Do not change the map.
 func YAMLFields(t reflect.Type) map[string]reflect.StructField {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.(map[string]reflect.StructField)
+	}
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(t) {
 		if name := field.Tag.Get("yaml"); name != "" && name != "-" {
 			fields[name] = field
 		}
 	}
+	fieldsByType.Store(t, fields)
 	return fields
 }
 

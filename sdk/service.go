@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/tidemark/tidemark/schemas/protocol"
-	"github.com/tidemark/tidemark/schemas/rows"
 )
 
 // service answers the host's calls for a [Plugin].
@@ -270,11 +269,8 @@ func (s *service) Collect(request *protocol.CollectRequest, stream protocol.Plug
 	defer leave()
 
 	run.Server, run.Options, run.log, run.stream = &server.Server, Options(server.collectorOptions[c.Name]), s.log, stream
-	if run.buffer, _ = c.buffers.Get().(*buffer); run.buffer == nil {
-		run.buffer = &buffer{batch: rows.NewBatch(c.Columns)}
-	}
-	defer c.buffers.Put(run.buffer)
-	defer run.batch.Reset()
+	run.buffers = &c.buffers
+	defer run.returnBuffer()
 	defer run.heartbeat(max(run.Timeout/4, 50*time.Millisecond))()
 
 	if err = s.guard(func() error { return c.Collect(ctx, run) }); run.failed != nil {

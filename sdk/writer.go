@@ -20,7 +20,9 @@ type buffer struct {
 
 // writer sends a run's rows in batches.
 type writer struct {
+	// buffer is taken from the pool at the first row, so that runs that wait for their servers hold none.
 	*buffer
+	buffers      *sync.Pool
 	rowCount     atomic.Int64
 	misfit       error // the first in the current row
 	misfitColumn int
@@ -33,11 +35,25 @@ type writer struct {
 }
 
 // Vectors lets a driver write without boxing values: append one to each, then call [Run.EndRow].
-func (r *Run) Vectors() []rows.Vector { return r.batch.Vectors }
+func (r *Run) Vectors() []rows.Vector {
+	if r.buffer == nil {
+		if r.buffer, _ = r.buffers.Get().(*buffer); r.buffer == nil {
+			r.buffer = &buffer{batch: rows.NewBatch(r.declaration.Columns)}
+		}
+	}
+	return r.batch.Vectors
+}
+
+func (w *writer) returnBuffer() {
+	if w.buffer != nil {
+		w.batch.Reset()
+		w.buffers.Put(w.buffer)
+	}
+}
 
 // Misfit stands in for a value that its column cannot hold. [Run.EndRow] then fails and names the row's key.
 func (r *Run) Misfit(column int, cause error) {
-	r.batch.Vectors[column].AppendNull()
+	r.Vectors()[column].AppendNull()
 	if r.misfit == nil {
 		r.misfit, r.misfitColumn = cause, column
 	}
@@ -63,7 +79,7 @@ func (r *Run) EndRow() error {
 // flush sends the rows so far, and the trailer if there is one, in one message.
 func (r *Run) flush(trailer *protocol.Trailer) (err error) {
 	response := &protocol.CollectResponse{Trailer: trailer}
-	if r.batch.Len() > 0 {
+	if r.buffer != nil && r.batch.Len() > 0 {
 		if r.batch.Size() > MaxValueSize {
 			r.cutLongValues()
 		}
