@@ -106,10 +106,10 @@ func (s *store) Tables(ctx context.Context) (all []Table, err error) {
 
 func (s *store) Expired(ctx context.Context, t Table, servers []int64, before time.Time, size int64) (cut []Slice, err error) {
 	err = s.with(ctx, func(c session) error {
-		byTime, err := c.divide(ctx, t.Name, serversIn(servers), before, size)
+		byTime, err := c.divide(ctx, t, serversIn(servers), before, size)
 		for _, slice := range slices.Backward(byTime) {
 			parts := []Slice{slice}
-			if err == nil && slice.Rows > size && len(t.Sealed) > 0 {
+			if err == nil && slice.rows > size && len(t.Sealed) > 0 {
 				parts, err = c.divideByStamp(ctx, t, slice, size)
 			}
 			cut = append(cut, parts...)

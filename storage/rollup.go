@@ -70,7 +70,7 @@ func (s *store) Unrolled(ctx context.Context, t Table, servers []int64, before t
 		if servers = p.behind(servers, before); err != nil || len(servers) == 0 {
 			return err
 		}
-		cut, err = c.divide(ctx, t.Name, p.unrolledSQL(servers), before, size)
+		cut, err = c.divide(ctx, t, p.unrolledSQL(servers), before, size)
 		// The last slice also moves the places of servers without rows, or each search would start from the same old time.
 		cut = append(cut[:max(len(cut)-1, 0)], Slice{Servers: servers, Before: before})
 		return err

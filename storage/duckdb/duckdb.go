@@ -43,6 +43,8 @@ type backend struct {
 	// After a fatal error, such as a full disk at a checkpoint, DuckDB refuses all work until it is reopened.
 	broken atomic.Bool
 
+	gate sync.RWMutex // shut to new sessions before a checkpoint
+
 	locksMu sync.Mutex
 	locks   map[storage.Lock]bool
 }
@@ -115,7 +117,9 @@ func (b *backend) classify(err error) error {
 }
 
 func (b *backend) Connect(ctx context.Context) (storage.Session, error) {
+	b.gate.RLock()
 	conn, release, err := b.acquire(ctx)
+	b.gate.RUnlock()
 	if err != nil {
 		return nil, err
 	}

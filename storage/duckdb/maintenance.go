@@ -10,12 +10,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tidemark/tidemark/storage"
 	"github.com/tidemark/tidemark/storage/internal/query"
 )
 
-// Reclaim checkpoints. Rows that an open transaction can still see keep their space until a later checkpoint.
+const checkpointRetry, checkpointPatience = 20 * time.Millisecond, time.Second
+
+// Reclaim checkpoints, which DuckDB refuses while another transaction writes, so it holds new ones back for a moment.
+// FORCE would hold them until a large run ends. Beside one, the space waits for the next automatic checkpoint.
 func (b *backend) Reclaim(ctx context.Context, _ map[string]int64) error {
 	ctx, cancel := context.WithTimeout(ctx, storage.LongDeadline)
 	defer cancel()
@@ -24,10 +29,17 @@ func (b *backend) Reclaim(ctx context.Context, _ map[string]int64) error {
 		return err
 	}
 	defer release()
-	if _, err = conn.ExecContext(ctx, "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
-		return b.classify(err)
+	b.gate.Lock()
+	reopen := sync.OnceFunc(b.gate.Unlock)
+	defer reopen()
+	defer time.AfterFunc(checkpointPatience, reopen).Stop()
+	for began := time.Now(); ; time.Sleep(checkpointRetry) {
+		if _, err = conn.ExecContext(ctx, "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
+			return b.classify(err)
+		} else if err == nil || ctx.Err() != nil || time.Since(began) > checkpointPatience {
+			return nil
+		}
 	}
-	return nil
 }
 
 func (b *backend) Size(context.Context) (int64, error) {
@@ -41,17 +53,23 @@ func (b *backend) Size(context.Context) (int64, error) {
 	return info.Size(), nil
 }
 
-// Measure counts each table's blocks. Rows that are only in the log so far are taken as 8 bytes a value.
-func (*backend) Measure(ctx context.Context, s storage.Session, tables []string) (sizes []storage.TableSize, err error) {
-	segments := make([]string, len(tables))
-	for i, table := range tables {
-		segments[i] = fmt.Sprintf("SELECT %s AS name, * FROM pragma_storage_info(%s)", literal(table), literal(storage.Quote(table)))
-	}
-	sql := `SELECT table_name, estimated_size, CAST(coalesce(bytes, 0) AS bigint) FROM duckdb_tables() LEFT JOIN (
-		SELECT name, (count(DISTINCT block_id) FILTER (block_id >= 0) + coalesce(sum(len(additional_block_ids)), 0)) * CAST(current_setting('default_block_size') AS bigint)
+// Listing a table's blocks takes milliseconds, and tells little where most are part empty.
+const smallStore = 32 << 20
+
+// Measure counts each table's blocks. It takes a value as 8 bytes in a small store, and while it is only in the log.
+func (b *backend) Measure(ctx context.Context, s storage.Session, tables []string) (sizes []storage.TableSize, err error) {
+	bytes, from := "8 * estimated_size * column_count", "duckdb_tables()"
+	if size, _ := b.Size(ctx); size > smallStore {
+		segments := make([]string, len(tables))
+		for i, table := range tables {
+			segments[i] = fmt.Sprintf("SELECT %s AS name, block_id, len(additional_block_ids) AS more, count, persistent, segment_type FROM pragma_storage_info(%s)", literal(table), literal(storage.Quote(table)))
+		}
+		bytes, from = "coalesce(bytes, 0)", from+` LEFT JOIN (SELECT name,
+			(count(DISTINCT block_id) FILTER (block_id >= 0) + coalesce(sum(more), 0)) * CAST(current_setting('default_block_size') AS bigint)
 			+ 8 * coalesce(sum(count) FILTER (NOT persistent AND segment_type <> 'VALIDITY'), 0) AS bytes
-		FROM (` + strings.Join(segments, " UNION ALL ") + `) GROUP BY name) ON name = table_name
-		WHERE database_name = current_database() AND table_name IN ` + query.Literals(tables) + ` ORDER BY 1`
+			FROM (`+strings.Join(segments, " UNION ALL ")+") GROUP BY name) ON name = table_name"
+	}
+	sql := fmt.Sprintf("SELECT table_name, estimated_size, CAST(%s AS bigint) FROM %s WHERE database_name = current_database() AND table_name IN %s ORDER BY 1", bytes, from, query.Literals(tables))
 	var size storage.TableSize
 	err = s.Scan(ctx, storage.Statement{SQL: sql}, []any{&size.Table, &size.Rows, &size.Bytes}, func() error { sizes = append(sizes, size); return nil })
 	return sizes, err
