@@ -194,11 +194,5 @@ func (s *Server) query(w http.ResponseWriter, r *http.Request) {
 	if !decode(w, r, &request) {
 		return
 	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Trailer", errorTrailer)
-	if err := s.host.Query(r.Context(), request, w); err != nil {
-		const longest = 1000 // a client takes a trailer of up to 4 KB
-		message := err.Error()
-		w.Header().Set(errorTrailer, url.QueryEscape(message[:min(len(message), longest)]))
-	}
+	stream(w, func() error { return s.host.Query(r.Context(), request, w) })
 }

@@ -117,7 +117,7 @@ func (h *Host) Collection(ctx context.Context, request CollectionRequest) (Colle
 	if err != nil {
 		return Collection{}, err
 	}
-	status, err := h.Status(ctx, struct{}{})
+	status, err := h.Streams(ctx)
 	if err != nil {
 		return Collection{}, err
 	}

@@ -60,7 +60,7 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 	if err != nil {
 		return Fleet{}, err
 	}
-	status, err := h.Status(ctx, struct{}{})
+	status, err := h.Streams(ctx)
 	if err != nil {
 		return Fleet{}, err
 	}
@@ -114,8 +114,8 @@ func (s *Health) judgeStreams(streams []StreamStatus, interval time.Duration, no
 		s.Concerns = append(s.Concerns, Concern{Severity: severity, Text: fmt.Sprintf(format, args...)})
 	}
 	switch {
-	case latest.Status == schemas.Unreachable && latest.LastRun.Sub(s.LastSuccess) > interval/2: // and not just to one collector
-		found(Critical, "Unreachable: %s", latest.Message)
+	case latest.Failing && latest.LastRun.Sub(s.LastSuccess) > interval*9/10: // a whole round of runs has failed
+		found(Critical, "Nothing can be collected: %s", latest.Message)
 	case len(failing) == 1:
 		found(Warning, "%s is failing: %s", failing[0].Collector, failing[0].Message)
 	case len(failing) > 1:

@@ -63,11 +63,6 @@ function content(page, { title, subtitle, ranged, controls, body }) {
   const resolve = async (/** @type {string} */ tz) =>
     tz === "server" && page.server ? serverZone(page) : tz && tz !== "server" ? namedZone(tz) : viewerZone;
   const picker = zonePicker(view, resolve, page.server !== "");
-  if (!ranged) {
-    picker.select.addEventListener("change", () => {
-      location.hash = view.with(picker.changes());
-    });
-  }
   const heading = h("h1", { id: "title", tabindex: -1 }, title, subtitle && h("small", {}, subtitle));
   const top = h(
     "div",

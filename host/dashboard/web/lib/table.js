@@ -60,7 +60,9 @@ function folded(text) {
 export function table(view, data, { id, show, bar, cells = {}, rawHeadings, pageSize = 50 } = {}) {
   const columns = show ? show.flatMap((name) => data.columns.filter((c) => c.name === name)) : data.columns;
   const orderName = `sort.${id}`;
-  const largest = bar ? Math.max(...data.rows.map((row) => Number(row[bar]) || 0)) : 0;
+  const largest = bar
+    ? Math.max(bar.endsWith("_percent") ? 100 : 0, ...data.rows.map((row) => Number(row[bar]) || 0))
+    : 0;
   const body = h("tbody");
   const foot = h("div", { class: "table-foot" });
   let shown = pageSize;

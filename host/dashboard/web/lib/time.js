@@ -17,13 +17,13 @@ export function namedZone(name) {
 }
 
 /**
- * A zone that is known only by the offsets that a server has had.
+ * A zone that is known only by the offsets that a server has had. Clocks change on a quarter hour, and are seen to soon after.
  * @param {{since: number, offset: number}[]} changes oldest first
  * @returns {Zone}
  */
 export function observedZone(changes) {
   const offsetAt = (/** @type {number} */ instant) =>
-    (changes.findLast((c) => c.since <= instant) ?? changes[0])?.offset ?? 0;
+    (changes.findLast((c) => c.since - (c.since % (15 * minute)) <= instant) ?? changes[0])?.offset ?? 0;
   return { name: `UTC${formatOffset(offsetAt(Number.POSITIVE_INFINITY))}`, offsetAt };
 }
 

@@ -56,7 +56,28 @@ export function zonePicker(view, resolve, onServer) {
       named.map((name) => option([name])),
     ),
   );
-  return { select, zone: () => resolve(select.value), changes: () => ({ tz: select.value || undefined }) };
+  const changes = () => ({ tz: select.value || undefined });
+  const picker = { select, zone: () => resolve(select.value), changes, chosen: () => view.go(changes()) };
+
+  // A closed list changes at every key that is typed into it, so a choice by keyboard waits for Enter or Tab.
+  let typing = false;
+  const commit = () => select.value !== chosen && picker.chosen();
+  for (const name of ["keydown", "keypress"]) {
+    select.addEventListener(name, () => {
+      typing = true;
+      setTimeout(() => {
+        typing = false;
+      });
+    });
+  }
+  select.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || select.value === chosen) return;
+    event.preventDefault();
+    commit();
+  });
+  select.addEventListener("change", () => typing || commit());
+  select.addEventListener("blur", () => view.isCurrent() && commit());
+  return picker;
 }
 
 /**
@@ -83,13 +104,13 @@ export function toolbar(view, picker) {
         input.value.trim() !== shown &&
         input.value.trim() !== "" &&
         parseRange(input.value, await picker.zone(), now());
-      location.hash = view.with({ ...picker.changes(), ...(typed && fixed(typed.from, typed.to)) });
+      view.go({ ...picker.changes(), ...(typed && fixed(typed.from, typed.to)) });
     } catch (error) {
       input.setCustomValidity(/** @type {Error} */ (error).message);
       input.reportValidity();
     }
   }
-  picker.select.addEventListener("change", go);
+  picker.chosen = go;
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     go();

@@ -98,7 +98,16 @@ export class View {
    * @param {number} to
    */
   zoom(from, to) {
-    location.hash = this.with(fixed(from, to));
+    this.go(fixed(from, to));
+  }
+
+  /** @param {Changes} changes */
+  go(changes) {
+    location.hash = this.with(changes);
+  }
+
+  isCurrent() {
+    return new View(location.hash).with({}) === this.with({});
   }
 }
 

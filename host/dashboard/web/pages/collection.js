@@ -2,7 +2,7 @@
 
 import { call, now } from "../lib/api.js";
 import { badge, h, note } from "../lib/dom.js";
-import { formatNumber, plural } from "../lib/format.js";
+import { plural } from "../lib/format.js";
 import { table } from "../lib/table.js";
 import { serverPath } from "../lib/view.js";
 import { filterBox, matches } from "./search.js";
@@ -26,7 +26,7 @@ import { filterBox, matches } from "./search.js";
  * @property {string} message
  */
 /** @typedef {{collector: string, table: string, kind: string, description: string, interval_seconds: number, columns: Column[], measures: string[]}} Collector */
-/** @typedef {{store: string, store_size_bytes: number, problems: string[], engine: string, streams: Stream[], collectors: Collector[]}} Collection */
+/** @typedef {{store: string, problems: string[], engine: string, streams: Stream[], collectors: Collector[]}} Collection */
 
 /**
  * @param {string} list of name or name:type
@@ -98,11 +98,8 @@ export function collectionPage(page) {
     collection = collectionOf(page);
   };
   const summary = page.live(h("div"), async () => {
-    const { store, store_size_bytes, problems } = await collection;
-    return [
-      h("div", { class: "summary" }, `${store} · ${formatNumber(store_size_bytes, "bytes")}`),
-      problems.map((problem) => note(problem, "critical")),
-    ];
+    const { store, problems } = await collection;
+    return [h("div", { class: "summary" }, `Store: ${store}`), problems.map((problem) => note(problem, "critical"))];
   });
   const streams = page.panel("Streams", async () =>
     streamsContent(

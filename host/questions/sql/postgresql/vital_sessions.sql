@@ -1,6 +1,6 @@
 -- Each server's client sessions now.
 -- reads: pg_session_states, checkpoints, servers
-SELECT s.name AS server, count(pid) FILTER (WHERE backend_type = 'client backend' AND state = 'active') AS active,
+SELECT s.name AS server, count(pid) FILTER (WHERE backend_type = 'client backend' AND t.state = 'active') AS active,
     count(pid) FILTER (WHERE backend_type = 'client backend') AS sessions
 FROM checkpoints c JOIN servers s USING (server_id)
 LEFT JOIN pg_session_states t ON t.server_id = c.server_id AND t.collection_time = c.last_success AND t.collection_time >= @from

@@ -1,0 +1,157 @@
+package dashboard_test
+
+import (
+	"context"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/chromedp"
+
+	"github.com/tidemark/tidemark/host/api"
+	"github.com/tidemark/tidemark/host/hosttest"
+	"github.com/tidemark/tidemark/schemas/pgtest"
+)
+
+// tab is headless Chromium, in Berlin, on a host's dashboard. An error in its console fails the test.
+type tab struct {
+	t         *testing.T
+	ctx       context.Context
+	server    *api.Server
+	downloads string
+	clicks    int
+}
+
+func serve(t *testing.T, env *hosttest.Env) *api.Server {
+	server, err := api.Listen(env.Host())
+	must(t, err)
+	t.Cleanup(server.Close)
+	server.Start()
+	return server
+}
+
+func openBrowser(t *testing.T, env *hosttest.Env) *tab {
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		pgtest.Skip(t, "chromium is not on PATH")
+	}
+	b := &tab{t: t, server: serve(t, env), downloads: t.TempDir()}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WindowSize(1440, 1000),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Env("TZ=Europe/Berlin"))
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	b.ctx = ctx
+	b.do()
+	console, watched := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(watched)
+		for message, err := range console {
+			// The page itself comes with a 401, and Chromium's report of broken XML has styles that the policy refuses.
+			if err == nil && !strings.Contains(message.Text, "status of 401") && !strings.HasSuffix(message.URL, "/xml.js") {
+				t.Errorf("the console: %s %s", message.URL, message.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() { closeTab(); release(); <-watched })
+	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
+	must(t, err)
+	return b
+}
+
+// signedIn follows a link, as `run` prints one.
+func signedIn(t *testing.T, env *hosttest.Env) *tab {
+	b := openBrowser(t, env)
+	b.do(chromedp.Navigate(b.server.Link()))
+	b.await(`document.querySelector(".card")`)
+	return b
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text) // it is a string
+	return string(quoted)
+}
+
+// eval gives the value of an expression, which may await, as text.
+func (b *tab) eval(format string, args ...any) string {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String("+fmt.Sprintf(format, args...)+"))()", chromedp.EvalAwaitPromise))
+	must(b.t, err)
+	return value
+}
+
+func (b *tab) await(condition string) {
+	b.t.Helper()
+	hosttest.Eventually(b.t, condition, func() bool { return b.eval("Boolean(%s)", condition) == "true" })
+}
+
+// turn does something that draws a new page, and waits until that has all its data.
+func (b *tab) turn(act func()) {
+	b.t.Helper()
+	b.eval(`document.querySelector("main").id = "old"`)
+	act()
+	b.await(`document.querySelector("main:not(#old)") && !document.querySelector("[aria-busy], .plot svg:empty")`)
+}
+
+func (b *tab) open(address string) {
+	b.t.Helper()
+	b.turn(func() { b.eval("location.hash = %s", quote(address)) })
+}
+
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.await("document.querySelector(" + quote(selector) + ")")
+	b.clicks++
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+func (b *tab) follow(selector string) {
+	b.t.Helper()
+	b.turn(func() { b.click(selector) })
+}
+
+// text joins the text of all that match.
+func (b *tab) text(selector string) string {
+	b.t.Helper()
+	return b.eval(`[...document.querySelectorAll(%s)].map((e) => e.textContent).join("|")`, quote(selector))
+}
+
+func (b *tab) shows(selector string, parts ...string) {
+	b.t.Helper()
+	text := b.text(selector)
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			b.t.Errorf("%s lacks %q: %.2000s", selector, part, text)
+		}
+	}
+}
+
+func panel(title string) string { return fmt.Sprintf("section[aria-label=%q]", title) }
+
+// export clicks a panel's CSV button and reads the file that the browser saves.
+func (b *tab) export(title string) [][]string {
+	b.t.Helper()
+	b.click(panel(title) + " .export")
+	var files []string
+	hosttest.Eventually(b.t, "the download", func() bool {
+		files, _ = filepath.Glob(filepath.Join(b.downloads, "*.csv")) // the pattern is valid
+		return len(files) > 0
+	})
+	content, err := os.ReadFile(files[0])
+	must(b.t, err)
+	must(b.t, os.Remove(files[0]))
+	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(content), "\ufeff"))).ReadAll()
+	must(b.t, err)
+	return records
+}
