@@ -163,7 +163,7 @@ func TestFanOut(t *testing.T) {
 	wantError(t, failure(t, p, in("dropped", nil)), schemas.Data, `"dropped" does not exist`)
 
 	wantError(t, p.Use(&protocol.ConfigureRequest{Url: home.URL, OptionsJson: `{"databases": ["tenant0", "postgres"]}`}), schemas.OK)
-	plan, err = p.Plan("c", true)
-	want(t, plan.GetDatabases(), "postgres", "tenant0")
+	want(t, must(p.Plan("c", false)).GetDatabases(), "postgres", "tenant0")
+	_, err = p.Plan("c", true)
 	wantError(t, err, schemas.Data, "in every database")
 }
