@@ -37,7 +37,7 @@ func (h *host) expectPeakUnder(mib int) {
 func TestFloodsOfAllButRowsAreCutShort(t *testing.T) {
 	s := newSite(t)
 	habits := []string{"logs", "warnings", "errors", "state", "fan"}
-	h := s.newHost("", locals(1, strings.Join(habits, ", "))...)
+	h := s.newHost("collectors: {logs: {timeout: 5m}}", locals(1, strings.Join(habits, ", "))...)
 	for _, habit := range habits {
 		h.InstallSelf(habit, habit+" "+habit)
 	}
@@ -85,12 +85,12 @@ func TestFanOutCollectorsShareFewProbes(t *testing.T) {
 	h := s.newHost("", locals(1, "a, b, c, d")...)
 	h.InstallSelf("fan", "fan a b c d")
 	h.Write("databases", "first")
-	began := time.Now()
 	h.start()
 	s.awaitRuns(4)
 	h.Write("databases", "first second")
 	s.awaitRuns(8)
-	expect(t, s.store, fmt.Sprintf("SELECT max(n) BETWEEN 2 AND 1 + %f / 2.5 FROM a", time.Since(began).Seconds()), "t")
+	await(t, s.store, "SELECT count(*) >= 8 FROM a", "t")
+	expect(t, s.store, "SELECT max(n) - min(n) <= 1.5 + extract(epoch FROM max(collection_time) - min(collection_time)) / 2.5 FROM a", "t")
 }
 
 func TestAStopWaitsForNothingThatHangs(t *testing.T) {

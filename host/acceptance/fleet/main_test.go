@@ -194,7 +194,7 @@ func await(t *testing.T, db *pgtest.Database, sql string, want ...string) {
 func expect(t *testing.T, db *pgtest.Database, sql string, want ...string) {
 	t.Helper()
 	if got := db.Rows(sql); !slices.Equal(got, want) {
-		t.Errorf("%s\n got %.20q\nwant %q", sql, got[:min(len(got), 20)], want)
+		t.Errorf("%s\n got %q\nwant %q", sql, got[:min(len(got), 20)], want)
 	}
 }
 

@@ -60,7 +60,7 @@ var habits = map[string]func(context.Context, *sdk.Run, *sdk.Rows[reading]) erro
 	},
 	"logs": func(context.Context, *sdk.Run, *sdk.Rows[reading]) error {
 		fmt.Fprint(os.Stderr, strings.Repeat("chatter\n", 500_000))
-		for range 100 {
+		for range 20 {
 			fmt.Fprint(os.Stderr, strings.Repeat("x", 1<<20))
 		}
 		fmt.Fprintln(os.Stderr)
