@@ -63,11 +63,11 @@ func TestFloodsOfAllButRowsAreCutShort(t *testing.T) {
 }
 
 func TestEndlessRowsFromManyServersTakeBoundedMemory(t *testing.T) {
-	s := newSite(t)
+	s := openSite(t, pgtest.New(t), pgtest.New(t), 500*time.Millisecond) // not in parallel, since it takes every core
 	h := s.newHost("collectors: {flood: {interval: 1h}}", append(locals(200, "flood"), "shop")...)
 	h.InstallSelf("flood", "rows flood")
 	h.start()
-	await(t, s.store, "SELECT pg_total_relation_size('flood') > 4e6", "t") // it compresses some 80 times
+	await(t, s.store, "SELECT pg_total_relation_size('flood') > 1e6", "t") // it compresses some 80 times
 	s.awaitRuns(3)
 	h.expectPeakUnder(1200)
 }

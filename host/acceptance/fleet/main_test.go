@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -27,7 +28,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	hosttest.MostlyWaiting()
+	_ = flag.Set("test.parallel", "8") // they mostly wait, but many hosts that start at once starve each other
 	hosttest.Main(m, hosttest.Parts{Plugin: specimen})
 }
 
