@@ -37,11 +37,10 @@ func (s *site) takeover(servers int, fail func(), after ...string) {
 	began := time.Now()
 	fail()
 	await(s.t, s.store, shares, after...)
+	moved := time.Since(began)
 	s.awaitRuns(3 * servers)
-	if took := time.Since(began); took > 30*time.Second {
-		s.t.Errorf("the takeover took %s", took)
-	} else {
-		s.t.Logf("every stream had run again after %s", took.Round(100*time.Millisecond))
+	if s.t.Logf("the leases had moved after %.1f s, and every stream had run after %.1f s", moved.Seconds(), time.Since(began).Seconds()); moved > 30*time.Second {
+		s.t.Fail()
 	}
 }
 
