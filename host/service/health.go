@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidemark/tidemark/host/alert/channel"
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -49,9 +50,8 @@ type Health struct {
 // Concern is a firing alert, or something wrong with collection.
 type Concern struct {
 	Severity string `json:"severity"`
-	Text     string `json:"text"`
-	// Rule is the alert's, if it is one.
-	Rule string `json:"rule,omitempty"`
+	Title    string `json:"title"`
+	Detail   string `json:"detail"`
 }
 
 // Fleet judges every server by its firing alerts and its streams. While the store is down, it has only the streams.
@@ -78,12 +78,13 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 		byName[server.Name] = &fleet.Servers[i]
 		byName[server.Name].judgeStreams(streams[server.Name], shortest[server.Name], now)
 	}
+	untroubled := Healthy
 	if err := h.addStored(ctx, byName, slices.Collect(maps.Values(engineOf)), now); err != nil {
-		fleet.Problems = append(fleet.Problems, "alerts and readings are missing: "+err.Error())
+		untroubled, fleet.Problems = Unknown, append(fleet.Problems, "alerts and readings are missing: "+err.Error())
 	}
 	for _, server := range byName {
 		slices.SortStableFunc(server.Concerns, func(a, b Concern) int { return compareHealth(a.Severity, b.Severity) })
-		if server.Health = Healthy; len(server.Concerns) > 0 {
+		if server.Health = untroubled; len(server.Concerns) > 0 {
 			server.Health = server.Concerns[0].Severity
 		}
 	}
@@ -110,20 +111,20 @@ func (s *Health) judgeStreams(streams []StreamStatus, interval time.Duration, no
 			latest = stream
 		}
 	}
-	found := func(severity, format string, args ...any) {
-		s.Concerns = append(s.Concerns, Concern{Severity: severity, Text: fmt.Sprintf(format, args...)})
+	found := func(severity, title, detail string) {
+		s.Concerns = append(s.Concerns, Concern{severity, title, detail})
 	}
 	switch {
 	case latest.Failing && latest.LastRun.Sub(s.LastSuccess) > interval*9/10: // a whole round of runs has failed
-		found(Critical, "Nothing can be collected: %s", latest.Message)
+		found(Critical, "Nothing can be collected", latest.Message)
 	case len(failing) == 1:
-		found(Warning, "%s is failing: %s", failing[0].Collector, failing[0].Message)
+		found(Warning, failing[0].Collector+" is failing", failing[0].Message)
 	case len(failing) > 1:
-		found(Warning, "%s and %d more are failing: %s", failing[0].Collector, len(failing)-1, failing[0].Message)
+		found(Warning, fmt.Sprintf("%s and %d more are failing", failing[0].Collector, len(failing)-1), failing[0].Message)
 	case s.LastSuccess.IsZero():
-		found(Unknown, "Nothing has been collected yet")
+		found(Unknown, "Nothing has been collected yet", "")
 	case now.Sub(s.LastSuccess) > 3*interval+time.Minute:
-		found(Unknown, "Collection has stopped")
+		found(Unknown, "Collection has stopped", "")
 	}
 }
 
@@ -158,18 +159,22 @@ func (h *Host) addStored(ctx context.Context, servers map[string]*Health, engine
 }
 
 func (s *Health) addAlert(alert map[string]any) {
-	concern := Concern{Severity: fmt.Sprint(alert["severity"]), Rule: fmt.Sprint(alert["rule"])}
-	concern.Text = concern.Rule
+	concern := Concern{Severity: fmt.Sprint(alert["severity"]), Title: fmt.Sprint(alert["rule"]), Detail: fmt.Sprint(alert["detail"])}
 	if alert["subject"] != "" {
-		concern.Text += fmt.Sprintf(" on %s", alert["subject"])
+		concern.Title += fmt.Sprint(" on ", alert["subject"])
 	}
-	if alert["detail"] != "" {
-		concern.Text += fmt.Sprintf(": %s", alert["detail"])
+	if value, known := alert["value"].(float64); known {
+		concern.Title += ": " + channel.FormatValue(&value, fmt.Sprint(alert["unit"]))
 	}
 	for _, state := range []string{"muted", "stale"} {
 		if alert[state] == true {
-			concern.Text += " (" + state + ")"
+			concern.Title += " (" + state + ")"
 		}
 	}
-	s.Concerns = append(s.Concerns, concern)
+	// An alert that a server is unreachable says what its streams do.
+	if !slices.ContainsFunc(s.Concerns, func(c Concern) bool {
+		return c.Severity == concern.Severity && c.Detail == concern.Detail && alert["value"] == nil && c.Detail != ""
+	}) {
+		s.Concerns = append(s.Concerns, concern)
+	}
 }

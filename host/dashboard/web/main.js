@@ -1,11 +1,11 @@
 // Draws the page that the address names, and keeps it fresh.
 
-import { signedIn, signIn, signOut } from "./lib/api.js";
+import { call, signedIn, signIn, signOut } from "./lib/api.js";
 import { button, h, note, present } from "./lib/dom.js";
 import { Page } from "./lib/page.js";
 import { hour, minute, namedZone, second } from "./lib/time.js";
 import { toolbar, zonePicker } from "./lib/toolbar.js";
-import { View, viewerZone } from "./lib/view.js";
+import { serverPath, View, viewerZone } from "./lib/view.js";
 import { alertsPage } from "./pages/alerts.js";
 import { collectionPage } from "./pages/collection.js";
 import { fleetPage } from "./pages/fleet.js";
@@ -73,11 +73,14 @@ function content(page, { title, subtitle, ranged, controls, body }) {
   return h("main", {}, top, view.problem && note(view.problem, "warning"), ...present([body]));
 }
 
-/** @param {Page} page */
-async function keepFresh(page) {
+/**
+ * @param {Page} page
+ * @param {boolean} [ranged] it shows a range of time, and not only the present
+ */
+async function keepFresh(page, ranged) {
   const { view, signal } = page;
-  while (view.last || !document.getElementById("range")) {
-    await new Promise((wake) => setTimeout(wake, view.to - view.from > 6 * hour ? 5 * minute : 10 * second));
+  while (view.last || !ranged) {
+    await new Promise((wake) => setTimeout(wake, ranged && view.to - view.from > 6 * hour ? 5 * minute : 10 * second));
     if (document.hidden)
       await new Promise((wake) => document.addEventListener("visibilitychange", wake, { once: true }));
     if (signal.aborted) return;
@@ -85,15 +88,23 @@ async function keepFresh(page) {
   }
 }
 
-/** Takes a link's code out of the address before anything else, and says why if it does not sign in. */
+/**
+ * Takes a link's code out of the address before anything else, and says why if it does not sign in.
+ * A host that watches only its own machine opens on that.
+ */
 async function useLink() {
   const [, code] = location.hash.match(/^#code=(.*)/) ?? [];
   if (code === undefined) return "";
   history.replaceState(null, "", "#/");
-  return signIn(code).then(
-    () => "",
-    (error) => String(error.message),
-  );
+  try {
+    await signIn(code);
+    const [only, other] = (await call("fleet", {})).servers;
+    if (only?.engine === "local" && !other)
+      history.replaceState(null, "", new View("").link(serverPath(only.server), { last: "15m" }));
+    return "";
+  } catch (error) {
+    return /** @type {Error} */ (error).message;
+  }
 }
 
 async function show() {
@@ -105,6 +116,7 @@ async function show() {
     document.body.replaceChildren(h("main", {}, signInPage(problem, show)));
     return;
   }
+  document.querySelector("main")?.setAttribute("aria-busy", "true");
   const page = new Page(new View(location.hash));
   current = page;
   const route =
@@ -125,7 +137,7 @@ async function show() {
   document.body.replaceChildren(banner(page.view), content(page, drawn));
   if (!samePage) scrollTo(0, 0);
   (document.getElementById(focused) ?? document.getElementById("title"))?.focus({ preventScroll: true });
-  keepFresh(page);
+  keepFresh(page, drawn.ranged);
 }
 
 /** @param {KeyboardEvent} event */

@@ -18,10 +18,18 @@ import { formatTime, timeTicks } from "./time.js";
  */
 
 const margin = { left: 58, right: 14, top: 8, bottom: 20 };
-const height = 124;
+const height = 108;
 const floor = height - margin.bottom;
-/** @type {Record<string, string>} */
-const fixedColours = { other: "var(--rest)", failed: "var(--critical)", succeeded: "var(--ok)", CPU: "var(--ok)" };
+const fixedColours = new Map(
+  Object.entries({
+    other: "rest",
+    Failed: "critical",
+    Deadlocks: "critical",
+    "Blocked sessions": "c3",
+    Succeeded: "ok",
+    CPU: "ok",
+  }),
+);
 
 /**
  * Reads rows of (time, series, value), or of a time and a number for each series.
@@ -47,7 +55,7 @@ export function seriesOf({ columns, rows }) {
   return ordered.map(([name, points], i) => ({
     name,
     points,
-    colour: (Object.hasOwn(fixedColours, name) && fixedColours[name]) || `var(--c${i % 8})`,
+    colour: `var(--${fixedColours.get(name) ?? `c${i % 8}`})`,
   }));
 }
 
@@ -258,12 +266,13 @@ const swatch = ({ name, colour }, unnamed) =>
 
 /**
  * @param {Series[]} series
+ * @param {string} title
  * @param {string} [caption]
  */
-export const legend = (series, caption) =>
+export const legend = (series, title, caption) =>
   h(
     "div",
     { class: "legend" },
     caption && h("i", {}, caption),
-    series.filter((s) => s.name).map((s) => swatch(s, "")),
+    series.filter((s) => s.name && s.name !== title).map((s) => swatch(s, "")),
   );

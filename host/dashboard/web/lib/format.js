@@ -31,6 +31,8 @@ export function unitOf(column) {
 export function headingOf(name) {
   const words = name
     .replace(suffix, "")
+    .replace(/^(database|query)_(name|text)$/, "$1")
+    .replace("sql_server", "SQL Server")
     .replace(/_per_second$/, "/s")
     .replaceAll("_", " ");
   const spelt = words
@@ -83,6 +85,7 @@ export function scaleOf(n, unit) {
  */
 export function formatNumber(n, unit = "") {
   if (!Number.isFinite(n)) return String(n);
+  if (unit === "percent" && n > 0 && n < 0.05) return "<0.1%";
   const [size, name] = scaleOf(n, unit);
   return plain(unit === "percent" ? Math.round(n * 10) / 10 : n / size) + name;
 }

@@ -8,15 +8,42 @@ import { plural } from "./format.js";
 /** @typedef {{sessions: Session[], waits: Wait[]}} Waits */
 /** @typedef {{x: number, y: number}} Point */
 
-const card = { width: 300, height: 104 };
-const gap = { x: 170, y: 14 };
+const card = { width: 280, height: 92 };
+const gap = { x: 160, y: 10 };
 const mostSessions = 40;
+const mostLabels = 6;
 
 /**
- * Puts each session one column to the right of the one that it waits for. Chains may loop, and then start anywhere.
+ * Keeps one wait for each session: the one that leads soonest to a head blocker. In a queue for a lock,
+ * each session waits for all those before it. Chains may loop, and then start anywhere.
  * @param {Waits} graph
+ * @returns {Waits & {heads: string[]}}
  */
-function tiers({ sessions, waits }) {
+function shortestWaits({ sessions, waits }) {
+  const behind = Map.groupBy(waits, (wait) => wait.holder);
+  const waiting = new Set(waits.map((wait) => wait.waiter));
+  /** @type {Map<string, Wait | undefined>} */
+  const reached = new Map();
+  for (const { id } of [...sessions.filter(({ id }) => !waiting.has(id)), ...sessions]) {
+    const queue = reached.has(id) ? [] : [id];
+    reached.set(id, reached.get(id));
+    for (const holder of queue) {
+      for (const wait of behind.get(holder) ?? []) {
+        if (reached.has(wait.waiter)) continue;
+        reached.set(wait.waiter, wait);
+        queue.push(wait.waiter);
+      }
+    }
+  }
+  const heads = [...reached.keys()].filter((id) => !reached.get(id));
+  return { sessions, heads, waits: [...reached.values()].filter((wait) => wait !== undefined) };
+}
+
+/**
+ * Puts each session one column to the right of the one that it waits for.
+ * @param {Waits & {heads: string[]}} tree
+ */
+function tiers({ heads, waits }) {
   /** @type {Map<string, Point>} */
   const places = new Map();
   let row = 0;
@@ -25,14 +52,13 @@ function tiers({ sessions, waits }) {
    * @param {number} depth
    */
   function place(id, depth) {
-    if (places.has(id) || places.size === mostSessions) return;
+    if (places.size === mostSessions) return;
     const first = row;
     places.set(id, { x: depth * (card.width + gap.x), y: row * (card.height + gap.y) });
     for (const wait of waits) if (wait.holder === id) place(wait.waiter, depth + 1);
     row = Math.max(row, first + 1);
   }
-  const waiting = new Set(waits.map((wait) => wait.waiter));
-  for (const { id } of [...sessions.filter(({ id }) => !waiting.has(id)), ...sessions]) place(id, 0);
+  for (const id of heads) place(id, 0);
   return places;
 }
 
@@ -41,11 +67,11 @@ function tiers({ sessions, waits }) {
  * @param {Waits} graph
  */
 function ring(graph) {
-  const ids = [...tiers(graph).keys()];
-  const radius = Math.max(ids.length / 5.2, 1);
+  const ids = [...tiers(shortestWaits(graph)).keys()];
+  const radius = Math.max(ids.length / 5.8, 1);
   const points = ids.map((_, i) => {
     const angle = Math.PI * (1 + (2 * i) / ids.length);
-    return { x: radius * (card.width + 20) * Math.cos(angle), y: radius * (card.height + 50) * Math.sin(angle) };
+    return { x: radius * (card.width + 20) * Math.cos(angle), y: radius * (card.height + 70) * Math.sin(angle) };
   });
   const [left, top] = [Math.min(...points.map((p) => p.x)), Math.min(...points.map((p) => p.y))];
   return new Map(points.map(({ x, y }, i) => [ids[i] ?? "", { x: x - left, y: y - top }]));
@@ -59,7 +85,7 @@ function ring(graph) {
 function branch(waiter, holder) {
   const [y1, y2, end] = [waiter.y + card.height / 2, holder.y + card.height / 2, holder.x + card.width];
   const d = `M${waiter.x} ${y1}H${end + 46}C${end + 20} ${y1} ${end + 40} ${y2} ${end + 14} ${y2}H${end + 2}`;
-  return { d, label: { x: waiter.x - 64, y: y1 } };
+  return { d, label: { x: waiter.x - 60, y: y1 } };
 }
 
 /**
@@ -69,13 +95,19 @@ function branch(waiter, holder) {
  */
 function chord(waiter, holder) {
   const [dx, dy] = [holder.x - waiter.x, holder.y - waiter.y];
-  const length = Math.hypot(dx, dy) || 1;
-  const inside = Math.min((card.width / 2 + 3) / Math.abs(dx), (card.height / 2 + 3) / Math.abs(dy), 0.5);
+  const length = Math.hypot(dx, dy);
+  const side = { x: (dy / length) * 26, y: (-dx / length) * 26 };
+  /** The share of the line that lies inside the card at its start (1) or at its end (-1). */
+  const inside = (/** @type {number} */ end) =>
+    Math.min(
+      (card.width / 2 + 2 - end * Math.sign(dx) * side.x) / Math.abs(dx),
+      (card.height / 2 + 2 - end * Math.sign(dy) * side.y) / Math.abs(dy),
+    );
   const at = (/** @type {number} */ share) => ({
-    x: waiter.x + card.width / 2 + dx * share + (dy / length) * 26,
-    y: waiter.y + card.height / 2 + dy * share - (dx / length) * 26,
+    x: waiter.x + card.width / 2 + side.x + dx * share,
+    y: waiter.y + card.height / 2 + side.y + dy * share,
   });
-  const [start, end] = [at(inside), at(1 - inside)];
+  const [start, end] = [at(inside(1)), at(1 - inside(-1))];
   return { d: `M${start.x} ${start.y}L${end.x} ${end.y}`, label: at(0.5) };
 }
 
@@ -84,12 +116,13 @@ function chord(waiter, holder) {
  * @param {"chain" | "cycle"} shape
  */
 export function waitGraph(graph, shape) {
-  const places = shape === "chain" ? tiers(graph) : ring(graph);
+  const tree = shape === "chain" ? shortestWaits(graph) : undefined;
+  const places = tree ? tiers(tree) : ring(graph);
   const px = (/** @type {Point} */ { x, y }) => ({ "--x": `${x}px`, "--y": `${y}px` });
-  const arrows = graph.waits.flatMap((wait) => {
+  const arrows = (tree ?? graph).waits.flatMap((wait) => {
     const [waiter, holder] = [places.get(wait.waiter), places.get(wait.holder)];
     if (!waiter || !holder || waiter === holder) return [];
-    return [{ text: wait.label, ...(shape === "chain" && waiter.x > holder.x ? branch : chord)(waiter, holder) }];
+    return [{ text: wait.label, ...(tree ? branch : chord)(waiter, holder) }];
   });
   const cards = graph.sessions.map(({ id, title, mark, facts, text }) => {
     const place = places.get(id);
@@ -120,7 +153,9 @@ export function waitGraph(graph, shape) {
     head,
     arrows.map(({ d }) => svg("path", { class: "wait", d, "marker-end": "url(#arrow)" })),
   );
-  const labels = arrows.map(({ text, label }) => h("span", { class: "wait-label", title: text, ...px(label) }, text));
+  const labels = (tree || arrows.length <= mostLabels ? arrows : []).map(({ text, label }) =>
+    h("span", { class: "wait-label", title: text, ...px(label) }, text),
+  );
   const hidden = graph.sessions.length - places.size;
   const drawing = h(
     "div",

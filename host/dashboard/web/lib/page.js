@@ -16,7 +16,7 @@ import { button, download, h, note, present } from "./dom.js";
  */
 
 export class Page {
-  /** @type {(() => Promise<void>)[]} */
+  /** @type {((politely: boolean) => Promise<void>)[]} */
   #loaders = [];
   #abort = new AbortController();
   signal = this.#abort.signal;
@@ -48,9 +48,9 @@ export class Page {
     const inUse = () =>
       element.matches(":has(:focus-visible, details[open], .plot:hover)") ||
       (!getSelection()?.isCollapsed && getSelection()?.containsNode(element, true));
-    const fill = async () => {
+    const fill = async (politely = false) => {
       const children = await load().catch((error) => failed(error.message));
-      if (this.signal.aborted || inUse()) return;
+      if (this.signal.aborted || (politely && inUse())) return;
       const scrolled = [...element.querySelectorAll(".scroll")].map((box) => ({
         left: box.scrollLeft,
         top: box.scrollTop,
@@ -100,11 +100,11 @@ export class Page {
   async refresh() {
     this.view.advance();
     await this.beforeRefresh();
-    await this.redraw();
+    await this.redraw(true);
   }
 
-  async redraw() {
-    await Promise.all(this.#loaders.map((load) => load()));
+  async redraw(politely = false) {
+    await Promise.all(this.#loaders.map((load) => load(politely)));
   }
 
   /** Cancels the questions under way, in the store too. */

@@ -1,4 +1,4 @@
-// A table that sorts, grows a page at a time, and keeps its order in the address.
+// A table that sorts, grows a page at a time, and keeps both in the address.
 
 import { button, h, note } from "./dom.js";
 import { formatValue, headingOf, isNumber, plural } from "./format.js";
@@ -16,8 +16,8 @@ import { formatValue, headingOf, isNumber, plural } from "./format.js";
  * @property {number} [pageSize]
  */
 
-const longText = 80;
-export const isCode = (/** @type {string} */ name) => /(^|_)(text|query|statement|sql|xml|plan|graph)$/.test(name);
+const isProse = (/** @type {string} */ name) => /^(message|detail|reason|remarks)$/.test(name);
+const isCode = (/** @type {string} */ name) => /(^|_)(text|query|statement|sql|xml|plan|graph)$/.test(name);
 
 /**
  * Unknown values come last, whichever way a column is sorted.
@@ -46,9 +46,12 @@ function sorted(rows, column, direction) {
   return keyed.map(({ row }) => row);
 }
 
-/** @param {string} text */
-function folded(text) {
-  if (text.length <= longText && !text.includes("\n")) return text;
+/**
+ * @param {string} text
+ * @param {number} longest
+ */
+function folded(text, longest) {
+  if (text.length <= longest && !text.includes("\n")) return text;
   return h("details", {}, h("summary", {}, text.slice(0, 300)), h("pre", {}, text));
 }
 
@@ -65,7 +68,7 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
     : 0;
   const body = h("tbody");
   const foot = h("div", { class: "table-foot" });
-  let shown = pageSize;
+  let shown = Math.max(Number(view.get(`rows.${id}`)) || 0, pageSize);
 
   /**
    * @param {Row} row
@@ -75,11 +78,15 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
     const { name } = column;
     const value = row[name] ?? null;
     const text = formatValue(value, column, view.zone);
-    const kind = isNumber(column) ? "number" : isCode(name) ? "code" : column.type;
+    const kind = isNumber(column) ? "number" : isCode(name) ? "code" : isProse(name) ? "prose" : column.type;
     const share = name === bar && largest > 0 ? (Number(value) || 0) / largest : undefined;
     const classes = [kind, value === null && "null", share !== undefined && "bar"].filter(Boolean).join(" ");
     const title = value === null ? "unknown" : text === String(value) ? undefined : String(value);
-    return h("td", { class: classes, title, "--share": share }, cells[name]?.(row, text) ?? folded(text));
+    return h(
+      "td",
+      { class: classes, title, "--share": share },
+      cells[name]?.(row, text) ?? folded(text, isProse(name) ? 400 : 80),
+    );
   }
 
   const headers = columns.map((column) => {
@@ -114,13 +121,15 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
       ),
     );
     foot.replaceChildren();
-    if (shown < data.rows.length) foot.append(button(`Show more of ${plural(data.rows.length, "row")}`, more));
+    if (shown < data.rows.length)
+      foot.append(button(`Show more of ${plural(data.rows.length, "row")}`, more, { class: "quiet" }));
     else if (data.truncated)
       foot.append(note(`These are the first ${plural(data.rows.length, "row")}. A shorter range shows others.`));
   }
 
   function more() {
-    shown += Math.max(pageSize, 200);
+    shown += 4 * pageSize;
+    if (id) view.remember(`rows.${id}`, String(shown));
     draw();
   }
 

@@ -26,7 +26,9 @@ export function chainOf(rows) {
   const waits = rows.map((row) => ({
     waiter: String(row.blocked_session),
     holder: String(row.blocker_session),
-    label: [row.wait, typeof row.wait_ms === "number" && formatNumber(row.wait_ms, "ms")].filter(Boolean).join("\n"),
+    label: [row.wait, typeof row.wait_time_ms === "number" && formatNumber(row.wait_time_ms, "ms")]
+      .filter(Boolean)
+      .join("\n"),
   }));
   return { sessions: [...sessions.values()], waits };
 }

@@ -10,6 +10,12 @@ import { fixed, serverPath } from "../lib/view.js";
 /** @import {Page} from "../lib/page.js" */
 
 /**
+ * @param {number} n
+ * @param {string} unit
+ */
+const quantity = (n, unit) => (/^(percent|bytes)$/.test(unit) ? formatNumber(n, unit) : `${formatNumber(n)} ${unit}`);
+
+/**
  * The panels for the page's server, or for all.
  * @param {Page} page
  */
@@ -32,7 +38,7 @@ export function alertPanels(page) {
       ...["stale", "muted"].map((state) => row[state] === true && badge(state, "unknown")),
     ],
     event: (_, text) => (text === "resolved" ? badge(text, "ok") : text),
-    value: (row, text) => (typeof row.value === "number" ? formatNumber(row.value, String(row.unit)) : text),
+    value: (row, text) => (typeof row.value === "number" ? quantity(row.value, String(row.unit)) : text),
   };
   const panel = (
     /** @type {string} */ title,

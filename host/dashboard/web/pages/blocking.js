@@ -55,7 +55,7 @@ export function headBlockersSummary(server) {
     const data = await page.ask({ question: "head_blockers", limit: 100 });
     const body =
       data.rows.length > 0
-        ? h("ul", { class: "blockers" }, data.rows.slice(0, 3).map(entry))
+        ? h("ul", { class: "blockers" }, data.rows.slice(0, 2).map(entry))
         : (whyEmpty(server, data) ?? note(noBlocking));
     return { body, data, description: data.description };
   });
@@ -68,7 +68,15 @@ export function blockingPanels(server) {
   const chain = page.panel("Blocking chain", async () => {
     const data = await page.ask({ question: "blocking_chain", limit: 2000, ...instant(view.get("at")) });
     if (!data.rows[0]) return { body: whyEmpty(server, data) ?? note(noBlocking) };
-    const show = ["blocked_session", "blocker_session", "wait", "wait_ms", "resource", "database_name", "blocked_text"];
+    const show = [
+      "blocked_session",
+      "blocker_session",
+      "wait",
+      "wait_time_ms",
+      "resource",
+      "database_name",
+      "blocked_text",
+    ];
     const aside = h(
       "span",
       { class: "facts" },
@@ -101,7 +109,7 @@ export function blockingPanels(server) {
           text,
         ),
     },
-    pageSize: 10,
+    pageSize: 5,
   });
   return [heads, chain];
 }
@@ -125,12 +133,19 @@ export function deadlockPanels(server) {
       : [];
     if (!row) return { body: note("There is none to draw.") };
     const waits = deadlockOf(row);
-    const columns = ["session", "role", "details", "query_text"].map((name) => ({ name, type: "text" }));
+    const titles = new Map(waits.sessions.map((s) => [s.id, s.title]));
+    const waitsOf = (/** @type {string} */ id) =>
+      waits.waits
+        .filter((wait) => wait.waiter === id)
+        .map((wait) => `${titles.get(wait.holder)}: ${wait.label.replaceAll("\n", " · ")}`)
+        .join("\n");
+    const columns = ["session", "role", "waits_for", "details", "query_text"].map((name) => ({ name, type: "text" }));
     const data = {
       columns,
       rows: waits.sessions.map((s) => ({
         session: s.title,
         role: s.mark ?? "survivor",
+        waits_for: waitsOf(s.id),
         details: s.facts,
         query_text: s.text,
       })),
@@ -159,7 +174,7 @@ export function deadlockPanels(server) {
       none: "No deadlock was recorded in this range.",
       show,
       cells: { time: pick },
-      pageSize: 10,
+      pageSize: 5,
     }),
     graph,
   ];

@@ -112,7 +112,7 @@ export function collectionPage(page) {
     const data = { columns: censusColumns, rows: all.filter((entry) => matches(view, Object.values(entry))) };
     return {
       data,
-      body: table(view, data, { id: "census", pageSize: 100 }),
+      body: data.rows.length > 0 && table(view, data, { id: "census", pageSize: 100 }),
       aside: h("span", { class: "facts" }, plural(data.rows.length, "collector")),
     };
   });

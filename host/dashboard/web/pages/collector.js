@@ -76,7 +76,7 @@ function collectorPanels(server, declared) {
     h(
       "p",
       { class: "facts" },
-      [description, kind, `every ${formatNumber(interval_seconds, "s")}`].filter(Boolean).join(" · "),
+      [kind, `every ${formatNumber(interval_seconds, "s")}`, description].filter(Boolean).join(" · "),
     ),
     measures.length > mostCharts && h("nav", { class: "chips", "aria-label": "Column to draw" }, measures.map(pick)),
   );

@@ -17,7 +17,7 @@ import { filterBox, matches } from "./search.js";
  * @property {string} engine
  * @property {string[]} tags
  * @property {string} health
- * @property {{severity: string, text: string}[]} concerns
+ * @property {{severity: string, title: string, detail: string}[]} concerns
  * @property {string} [last_success]
  * @property {Row} vitals
  */
@@ -89,7 +89,9 @@ function card({ view }, { server, engine, tags, health, concerns, last_success, 
     h(
       "ul",
       {},
-      concerns.slice(0, 3).map(({ severity, text }) => h("li", { class: severity, title: text }, text)),
+      concerns
+        .slice(0, 3)
+        .map(({ severity, title, detail }) => h("li", { class: severity, title: detail }, h("b", {}, title), detail)),
     ),
     concerns.length > 3 && h("p", { class: "facts" }, `and ${concerns.length - 3} more`),
   );
@@ -103,7 +105,7 @@ function exported(servers) {
     server,
     engine,
     health,
-    concerns: concerns.map((c) => c.text).join("\n"),
+    concerns: concerns.map((c) => `${c.title} ${c.detail}`.trim()).join("\n"),
     ...vitals,
   }));
   return { columns: [...["server", "engine", "health", "concerns"].map(text), ...vitals], rows };

@@ -38,17 +38,10 @@ function overview(server, charts, queries) {
   const waits = tablePanel(server, "Top waits", "top_waits", {
     show: ["wait", "share_percent", "wait_time_ms", "mean_wait_ms"],
     bar: "share_percent",
-    pageSize: 8,
+    pageSize: 5,
   });
-  return [
-    h(
-      "div",
-      { class: "split" },
-      lanes(server, charts),
-      h("div", { class: "side" }, waits, headBlockersSummary(server)),
-    ),
-    topQueries(server, queries, 10),
-  ];
+  const side = h("div", { class: "side" }, waits, topQueries(server, queries, true), headBlockersSummary(server));
+  return [h("div", { class: "split" }, lanes(server, charts), side)];
 }
 
 /** @type {Tab} */
@@ -71,7 +64,7 @@ const lag = (/** @type {string} */ every) =>
 /** @type {QuerySpec} */
 const postgresQueries = {
   collector: "pg_statement_stats",
-  ranks: ["time", "executions", "reads", "temp"],
+  ranks: { time: "executions", executions: "executions", reads: "blocks_read", temp: "temp_blocks" },
   columns: ["rows", "blocks_read", "temp_blocks", "wal_bytes"],
 };
 const databaseStats = { every: "pg_database_stats" };
@@ -133,7 +126,7 @@ const postgresql = {
 /** @type {QuerySpec} */
 const sqlServerQueries = {
   collector: "query_stats",
-  ranks: ["time", "cpu", "executions", "reads"],
+  ranks: { time: "executions", cpu: "cpu_ms", executions: "executions", reads: "logical_reads" },
   columns: ["cpu_ms", "logical_reads", "rows", "spilled_pages"],
 };
 const outcome = (/** @type {unknown} */ _, /** @type {string} */ text) =>

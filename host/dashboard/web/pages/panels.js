@@ -76,7 +76,11 @@ export function chartPanel(
         page.ask({ question, ...range, ...request }),
         sparse && length <= longestLog ? page.ask({ question: "runs", name: every, ...range }) : undefined,
       ]);
-      const observed = runs?.rows.filter((row) => row.succeeded).map((row) => Date.parse(String(row.time)));
+      // A bucket with rows speaks for itself: their values may be unknown, as a counter's first is.
+      const answered = new Set(answer.rows.map((row) => row.time));
+      const observed = runs?.rows
+        .filter((row) => row.succeeded && !answered.has(row.time))
+        .map((row) => Date.parse(String(row.time)));
       const columns = answer.columns.filter((column) => !only || only.test(column.name));
       const series = seriesOf({ ...answer, columns });
       const excuse = series.length === 0 && !observed?.length && whyEmpty(server, answer);
@@ -91,7 +95,12 @@ export function chartPanel(
         observed,
         unit: unit ?? (number && unitOf(number)),
       });
-      return { body: plot, aside: legend(series, caption?.(bucket)), data: answer, description: answer.description };
+      return {
+        body: plot,
+        aside: legend(series, title, caption?.(bucket)),
+        data: answer,
+        description: answer.description,
+      };
     },
     "lane",
   );

@@ -9,16 +9,16 @@ import { chartPanel, perBucket, tablePanel, whyEmpty } from "./panels.js";
 
 /** @import {Row} from "../lib/api.js" */
 /** @import {Server} from "./panels.js" */
-/** @typedef {{collector: string, ranks: string[], columns: string[]}} QuerySpec Ranks are what top_queries can order by. */
+/** @typedef {{collector: string, ranks: Record<string, string>, columns: string[]}} QuerySpec Ranks are what top_queries can order by, each with a column to show for it. */
 
 /**
  * @param {Server} server
  * @param {QuerySpec} spec
- * @param {number} pageSize
+ * @param {boolean} brief
  */
-export function topQueries(server, { ranks, columns }, pageSize) {
+export function topQueries(server, { ranks, columns }, brief) {
   const { view, server: name } = server.page;
-  const by = ranks.includes(view.get("by")) ? view.get("by") : ranks[0];
+  const by = Object.hasOwn(ranks, view.get("by")) ? view.get("by") : "time";
   const rank = (/** @type {string} */ rank) =>
     h(
       "a",
@@ -38,19 +38,22 @@ export function topQueries(server, { ranks, columns }, pageSize) {
   return tablePanel(server, "Top queries", "top_queries", {
     none: "No statement finished in this range.",
     request: { name: by },
-    aside: () => h("nav", { class: "chips", "aria-label": "Rank by" }, h("span", {}, "by"), ranks.map(rank)),
-    show: [
-      "query_text",
-      "database_name",
-      "time_share_percent",
-      "total_time_ms",
-      "executions",
-      "mean_time_ms",
-      ...columns,
-    ],
+    aside: () =>
+      h("nav", { class: "chips", "aria-label": "Rank by" }, h("span", {}, "by"), Object.keys(ranks).map(rank)),
+    show: brief
+      ? ["query_text", "time_share_percent", "total_time_ms", ranks[by] ?? ""]
+      : [
+          "query_text",
+          "database_name",
+          "time_share_percent",
+          "total_time_ms",
+          "executions",
+          "mean_time_ms",
+          ...columns,
+        ],
     bar: "time_share_percent",
     cells: { query_text: link },
-    pageSize,
+    pageSize: brief ? 5 : 50,
   });
 }
 
@@ -106,7 +109,7 @@ function planPanel(server, id) {
 export function queriesTab(server, spec) {
   const { page } = server;
   const id = page.view.get("id");
-  if (!id) return [topQueries(server, spec, 50)];
+  if (!id) return [topQueries(server, spec, false)];
   const text = page.panel(`Query ${id}`, async () => {
     const [row] = (await page.ask({ question: "query_text", id })).rows;
     return {
