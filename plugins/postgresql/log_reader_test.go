@@ -170,7 +170,7 @@ func TestLogEntryThatStopsAtALineIsAwaited(t *testing.T) {
 }
 
 func TestLogRotation(t *testing.T) {
-	eachLogFormat(t, func(t *testing.T, l *logFolder) {
+	eachLogFormat(t, func(_ *testing.T, l *logFolder) {
 		l.log("Sun", "history")
 		l.settings.now = l.settings.now.Add(2 * day)
 		l.write("pg-Mon.log.gz", l.entry("archived", ""))

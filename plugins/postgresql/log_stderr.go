@@ -44,7 +44,7 @@ func newStderrParser(prefix string) stderrParser {
 			pattern += "%"
 		case escape == "q": // the prefix of a background process stops here
 			pattern, closing = pattern+"(?:", closing+")?"
-		case escape != "" && strings.Contains("mtnpQeuda", escape):
+		case strings.ContainsAny(escape, "mtnpQeuda"):
 			pattern += padding + "(?P<" + escape + ">" + cmp.Or(escapePatterns[escape], ".*?") + ")" + padding
 		default:
 			pattern += padding + cmp.Or(escapePatterns[escape], ".*?") + padding

@@ -12,7 +12,7 @@ import (
 	"github.com/tidemark/tidemark/sdk/postgres"
 )
 
-// logCollectors lists the collectors that read the server's log.
+// logCollectors lists the collectors that read the server's log, and the others that check their access first.
 func logCollectors() []sdk.Collector {
 	return append(checkedCollectors(), deadlocks().collector(), logEvents().collector(), planCapture().collector())
 }

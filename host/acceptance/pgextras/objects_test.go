@@ -25,11 +25,16 @@ func TestTableIndexAndFunctionCounters(t *testing.T) {
 		postgrestest.Await(t, s.db, fmt.Sprintf("SELECT n_tup_upd = %d AND calls = %[1]d FROM pg_stat_user_tables, pg_stat_user_functions", total))
 		s.Collect("pg_table_stats", "pg_index_usage_stats", "pg_function_stats")
 	}
+	reset := func() {
+		s.db.Exec("SELECT pg_stat_reset()")
+		postgrestest.Await(t, s.db, "SELECT n_tup_ins + n_tup_upd = 0 FROM pg_stat_user_tables")
+	}
+	postgrestest.Await(t, s.db, "SELECT n_tup_ins = 2 FROM pg_stat_user_tables")
+	reset()
 	work(1, 1)
 	work(3, 4)
-	s.db.Exec("SELECT pg_stat_reset()")
-	postgrestest.Await(t, s.db, "SELECT n_tup_upd = 0 FROM pg_stat_user_tables")
-	work(50, 50) // more than before the reset
+	reset()
+	work(50, 50) // no counter is below what it was before the reset
 	s.Expect("SELECT table_name, rows_updated_delta, index_scans_delta FROM pg_table_stats ORDER BY collection_time", "accounts||", "accounts|3|3", "accounts||")
 	s.Expect("SELECT index_name, is_primary, scans, scans_delta FROM pg_index_usage_stats ORDER BY collection_time",
 		"accounts_pkey|true|1|", "accounts_pkey|true|4|3", "accounts_pkey|true|50|")
