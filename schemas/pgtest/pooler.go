@@ -8,12 +8,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
 // Pooler starts PgBouncer in transaction mode, with one server connection for each database, and lets in
 // a role whose password is "secret". It gives the database's URL there for a login, as [Database.URLFor] does.
-func (d *Database) Pooler(role string) (urlFor func(login string) string) {
+// Settings are more lines of its config, as in "default_pool_size = 4".
+func (d *Database) Pooler(role string, settings ...string) (urlFor func(login string) string) {
 	t := d.t
 	t.Helper()
 	program, err := exec.LookPath("pgbouncer")
@@ -38,7 +40,8 @@ auth_type = scram-sha-256
 auth_file = users
 pool_mode = transaction
 default_pool_size = 1
-`, d.Port, port)
+%s
+`, d.Port, port, strings.Join(settings, "\n"))
 	ctx, stop := context.WithCancel(context.Background())
 	process := exec.CommandContext(ctx, program, "ini")
 	t.Cleanup(func() { stop(); _ = process.Wait() })
