@@ -71,7 +71,7 @@ func (p *Plugin) limitProbe(request *protocol.ProbeRequest, response *protocol.P
 			err = schemas.Errorf(schemas.Data, "plugin %q named a database of over %d bytes; correct its probe", p.Name, maxDatabaseName)
 		}
 		if err != nil {
-			response.Plans[name] = &protocol.Plan{Error: protocol.FromError(err)}
+			response.Plans[name] = &protocol.Plan{Error: protocol.FromError(err), FansOut: plan.GetFansOut()}
 		}
 	}
 }

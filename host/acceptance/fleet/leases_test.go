@@ -7,9 +7,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -111,7 +108,9 @@ func TestAHostThatFreezesWithLocksHeld(t *testing.T) {
 			s := newSite(t)
 			url := s.store.URL
 			if c.pooled {
-				url = pooler(t, s.store)
+				login := "pooled_" + s.store.Name
+				s.store.Exec("CREATE ROLE " + login + " LOGIN PASSWORD 'secret'; GRANT CREATE ON SCHEMA public TO " + login)
+				url = s.store.Pooler(login, "default_pool_size = 20")(login + ":secret")
 			}
 			named := func(name string) *host {
 				store := *s.store
@@ -216,29 +215,4 @@ func TestAHostStartsThoughAnotherFrozeWhilePreparingTheStore(t *testing.T) {
 	defer tx.Close()
 	s.newHost(*lease, "a").start()
 	s.awaitRuns(3)
-}
-
-// pooler puts PgBouncer, pooling by transaction, before a database.
-func pooler(t *testing.T, db *pgtest.Database) (url string) {
-	program, err := exec.LookPath("pgbouncer")
-	if err != nil {
-		if program, err = exec.LookPath("/usr/sbin/pgbouncer"); err != nil {
-			pgtest.Skip(t, "pgbouncer was not found: install it (Debian: apt-get install pgbouncer)")
-		}
-	}
-	dir, err := os.MkdirTemp("", "tidemark-pgbouncer-")
-	must(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	port, err := pgtest.FreePort()
-	must(t, err)
-	const ini = "[databases]\n* = host=127.0.0.1 port=%d user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %d\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
-	process := exec.CommandContext(t.Context(), program, "ini")
-	must(t, errors.Join(os.WriteFile(filepath.Join(dir, "ini"), fmt.Appendf(nil, ini, db.Port, port), 0o644), pgtest.Unprivileged(process, dir), process.Start()))
-	t.Cleanup(func() { _ = process.Wait() })
-	address := fmt.Sprint("127.0.0.1:", port)
-	hosttest.Eventually(t, "pgbouncer to listen", func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
-	return "postgres://postgres@" + address + "/" + db.Name
 }
