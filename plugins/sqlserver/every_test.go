@@ -1,6 +1,7 @@
 package sqlserver_test
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -171,6 +172,20 @@ func TestAServerWideCollectorFansOutOnAzureAlone(t *testing.T) {
 				t.Errorf("on Azure %t, %s has the plan %v", azure, name, plans[name])
 			}
 		}
+	}
+}
+
+func TestCheckDoesNotLogInToEachOf200DatabasesForEachCollector(t *testing.T) {
+	plugin, server := startPlugin(t), sim.Start(t)
+	server.Update(func(s *sim.State) {
+		for n := range 199 {
+			s.Databases[fmt.Sprint("tenant", n)] = &sim.QueryStore{}
+		}
+		s.Lacks = []string{"VIEW ANY DEFINITION"}
+	})
+	plans := probe(t, plugin, server.URL())
+	if batches := len(server.Requests("clock")); batches > 200 || len(plans["query_store"].Databases) != 200 || plans["identity_capacity"].Error == nil {
+		t.Errorf("%d batches gave %v and %v", batches, plans["query_store"], plans["identity_capacity"])
 	}
 }
 

@@ -22,12 +22,19 @@ var Engine = mssql.Engine
 
 // Collectors lists the built-in collectors.
 func Collectors() []sdk.Collector {
-	return slices.Concat([]sdk.Collector{
+	all := slices.Concat([]sdk.Collector{
 		cpuUtilization.collector(), jobHistory.collector(), defaultTraceEvents.collector(),
 		systemHealthEvents.collector(), memoryPressureEvents.collector(), queryStore.collector(),
 		waitStats.collector(), fileIOStats.collector(), perfmonStats.collector(), memoryGrantStats.collector(),
 		queryStats.collector(), procedureStats.collector(), querySnapshots.collector(), blockingSnapshot.collector(),
 	}, fileCollectors(), moreCollectors())
+	fannedOut := 0
+	for i, c := range all {
+		if c.PerDatabase != "" && c.Probe != nil {
+			all[i], fannedOut = sampled(c, fannedOut), fannedOut+1
+		}
+	}
+	return all
 }
 
 // oldest is the oldest version that any built-in collector runs on.

@@ -103,6 +103,8 @@ func remedy(cause string) string {
 			"or trust exactly that certificate with servercertificate=FILE.pem, or any with trustservercertificate=true"
 	case strings.Contains(cause, "x509:"):
 		return "name the server's CA with certificate=FILE.pem in the URL, or trust exactly its certificate with servercertificate=FILE.pem, or accept any certificate with trustservercertificate=true"
+	case strings.Contains(cause, "doesn't match the provided certificate"):
+		return "if the server has a new certificate, as a self-signed one is after each restart, give that in servercertificate=FILE.pem"
 	case strings.Contains(cause, "does not support encryption"):
 		return "turn on TLS on the server, or allow plain text with encrypt=disable in the URL"
 	case strings.Contains(cause, "no instance matching"):
