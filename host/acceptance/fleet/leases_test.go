@@ -88,10 +88,10 @@ func TestHostsWithDifferentServers(t *testing.T) {
 		_, kept := series[`tidemark_stream_failing{server="d",collector="orders"}`]
 		return series["tidemark_servers"] == 2 && !kept
 	})
-	narrow.configure(longLease, "d", "e", "f", "g")
+	narrow.configure(longLease, "d", "e", "f", "g", "h")
 	narrow.MustRun("reload")
-	await(t, s.store, byHost, "abcd", "efg")
-	s.audit(7)
+	await(t, s.store, byHost, "abcd", "efgh")
+	s.audit(8)
 }
 
 func TestAHostThatFreezesWithLocksHeld(t *testing.T) {
