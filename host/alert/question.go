@@ -23,8 +23,6 @@ const (
 // ask runs the rule for all the samples' servers in one statement. StandIns, if any, are CTEs that hide tables.
 func (b *binding) ask(ctx context.Context, store storage.Store, standIns string, samples []sample, now time.Time) (map[int64]findings, error) {
 	var q question
-	sql := "WITH " + standIns + "runs AS (" + q.runs(b, samples) + "),\n" +
-		"firing AS (SELECT server_id, subject FROM tidemark_alerts WHERE state = '" + Firing + "' AND rule = " + q.bind("_rule", schemas.Text, b.Name) + "),\n"
 	first, since := now, now
 	for _, s := range samples {
 		first, since = earlier(first, s.at), earlier(since, s.at.Add(-s.Window))
@@ -32,12 +30,19 @@ func (b *binding) ask(ctx context.Context, store storage.Store, standIns string,
 	q.bind("now", schemas.TimestampTZ, now)
 	q.bind("since", schemas.TimestampTZ, since)
 	q.bind("_first", schemas.TimestampTZ, first)
+	tables := map[string]string{"firing": "SELECT server_id, subject FROM tidemark_alerts WHERE state = 'firing' AND rule = " + q.bind("_rule", schemas.Text, b.Name)}
 	if b.declaration == nil {
-		sql += q.collection(samples) + recent(&schemas.Declaration{Name: storage.LogTable})
+		tables["latest"], tables["recent"] = q.collection(samples), recent(&schemas.Declaration{Name: storage.LogTable})
 	} else {
-		sql += q.latest(b.declaration) + recent(b.declaration)
+		tables["latest"], tables["recent"] = q.latest(b.declaration), recent(b.declaration)
 	}
-	sql += "SELECT * FROM (\n" + strings.TrimRight(b.Query, "; \t\r\n") + "\n) AS rule"
+	sql := "WITH " + standIns + "runs AS (" + q.runs(b, samples) + ")"
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		if strings.Contains(strings.ToLower(b.Query), name) { // planning is most of a rule's cost, for unused tables too
+			sql += ",\n" + name + " AS NOT MATERIALIZED (" + tables[name] + ")"
+		}
+	}
+	sql += "\nSELECT * FROM (\n" + strings.TrimRight(b.Query, "; \t\r\n") + "\n) AS rule"
 	question := storage.Question{SQL: sql, Values: &q.values, MaxRows: mostRows + 1, Timeout: timeLimit}
 	if standIns == "" {
 		question.Reads = b.tables
@@ -116,8 +121,8 @@ func (q *question) runs(b *binding, samples []sample) string {
 
 // recent is the rows collected in the window. The join serves PostgreSQL's index on server and time, and the constant bound DuckDB's row groups.
 func recent(d *schemas.Declaration) string {
-	return "recent AS NOT MATERIALIZED (SELECT t.* FROM runs r JOIN " + storage.Quote(d.TableName()) + ` t
-		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since` + notHistory(d) + ")\n"
+	return "SELECT t.* FROM runs r JOIN " + storage.Quote(d.TableName()) + ` t
+		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since` + notHistory(d)
 }
 
 // notHistory leaves out events that were old when collected, as on a first run. PostgreSQL finds events by that stamp too.
@@ -132,12 +137,12 @@ func notHistory(d *schemas.Declaration) string {
 func (q *question) latest(d *schemas.Declaration) string {
 	table := storage.Quote(d.TableName())
 	if d.PerDatabase == "" {
-		return "latest AS NOT MATERIALIZED (SELECT t.* FROM runs r JOIN " + table + ` t
-			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first` + notHistory(d) + "),\n"
+		return "SELECT t.* FROM runs r JOIN " + table + ` t
+			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first` + notHistory(d)
 	}
-	return fmt.Sprintf(`latest AS NOT MATERIALIZED (SELECT t.* FROM runs r
+	return fmt.Sprintf(`SELECT t.* FROM runs r
 		JOIN checkpoints c ON c.server_id = r.server_id AND c.collector = %s AND (c.failing OR c.status = 'ok') AND c.last_run >= r.run_time - %s * INTERVAL '1 second'
-		JOIN %s t ON t.server_id = c.server_id AND t.collection_time = c.last_success AND c.database_name IN ('', t.%s)%s),`+"\n",
+		JOIN %s t ON t.server_id = c.server_id AND t.collection_time = c.last_success AND c.database_name IN ('', t.%s)%s`,
 		q.bind("_collector", schemas.Text, d.Name), q.bind("_round", schemas.Int64, int64(round(d.Interval).Seconds())), table, storage.Quote(d.PerDatabase), notHistory(d))
 }
 
@@ -154,10 +159,10 @@ func (q *question) collection(samples []sample) string {
 			jobs = append(jobs, job{s.id, name, j.Interval})
 		}
 	}
-	return `latest AS (SELECT server_id, collector, database_name, interval_seconds, status, failing, last_run, last_success, message
+	return `SELECT server_id, collector, database_name, interval_seconds, status, failing, last_run, last_success, message
 		FROM (` + q.table("jobs",
 		listOf(jobs, "server_id", schemas.Int64, func(j job) string { return fmt.Sprint(j.server) }),
 		listOf(jobs, "collector", schemas.Text, func(j job) string { return j.collector }),
 		listOf(jobs, "interval_seconds", schemas.Float64, func(j job) string { return number(new(j.interval.Seconds())) }),
-	) + ") AS jobs JOIN checkpoints USING (server_id, collector) WHERE last_run IS NOT NULL),\n"
+	) + ") AS jobs JOIN checkpoints USING (server_id, collector) WHERE last_run IS NOT NULL"
 }

@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
+
 	"github.com/tidemark/tidemark/host/alert/rule"
 	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/hosttest/synthetic"
 	"github.com/tidemark/tidemark/host/runner"
-	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/pgtest"
 	"github.com/tidemark/tidemark/storage"
@@ -48,6 +49,14 @@ func BenchmarkPass(b *testing.B) {
 		b.Run("duckdb/"+engine, func(b *testing.B) { benchmarkPass(b, hosttest.New(b, nil), url, span) })
 		b.Run("postgres/"+engine, func(b *testing.B) { benchmarkPass(b, hosttest.New(b, pgtest.New(b)), url, span) })
 	}
+}
+
+func cpuSeconds() float64 {
+	times, err := (&process.Process{Pid: int32(os.Getpid())}).Times()
+	if err != nil {
+		return 0
+	}
+	return times.User + times.System
 }
 
 func benchmarkPass(b *testing.B, e *hosttest.Env, url string, span time.Duration) {
@@ -87,10 +96,12 @@ func benchmarkPass(b *testing.B, e *hosttest.Env, url string, span time.Duration
 	}
 	pass(b)
 	b.Run("full", func(b *testing.B) {
+		before := cpuSeconds()
 		for b.Loop() {
 			back = time.Hour - back
 			pass(b)
 		}
+		b.ReportMetric(1000*(cpuSeconds()-before)/float64(b.N), "host-cpu-ms/op")
 		b.ReportMetric(100*b.Elapsed().Seconds()/float64(b.N)/benchServers/config.DefaultAlertInterval.Seconds(), "%interval/server")
 	})
 	b.Run("idle", func(b *testing.B) {
@@ -98,8 +109,13 @@ func benchmarkPass(b *testing.B, e *hosttest.Env, url string, span time.Duration
 			pass(b)
 		}
 	})
-	var alerts service.Alerts
-	if alerts, err = e.Host().Alerts(b.Context(), struct{}{}); err != nil || len(alerts.Broken) > 0 || len(alerts.Firing) == 0 {
+	if alerts, err := e.Host().Alerts(b.Context(), struct{}{}); err != nil || len(alerts.Broken) > 0 || len(alerts.Firing) == 0 {
 		b.Fatalf("got %v, the broken rules %q and %d alerts", err, alerts.Broken, len(alerts.Firing))
+	}
+	if e.Restart(); e.Postgres != nil { // its sessions report their statistics as they end
+		const scanned = "SELECT relname FROM pg_stat_user_tables WHERE n_tup_ins > 100000 AND seq_tup_read > 0"
+		if tables := e.Postgres.Rows(scanned); len(tables) > 0 {
+			b.Fatalf("no index served the rules on %s", tables)
+		}
 	}
 }
