@@ -119,10 +119,13 @@ func (q *question) runs(b *binding, samples []sample) string {
 	return q.table("runs", lists...)
 }
 
-// recent is the rows collected in the window. The join serves PostgreSQL's index on server and time, and the constant bound DuckDB's row groups.
+// ownServers says again what the join with runs does, as a constant: PostgreSQL then takes an index, and Citus only some shards.
+const ownServers = " AND t.server_id = ANY (CAST(string_to_array(@_runs_server_id, ',') AS bigint[]))"
+
+// recent is the rows collected in the window. Its constant bound lets DuckDB skip row groups.
 func recent(d *schemas.Declaration) string {
 	return "SELECT t.* FROM runs r JOIN " + storage.Quote(d.TableName()) + ` t
-		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since` + notHistory(d)
+		ON t.server_id = r.server_id AND t.collection_time > r.since AND t.collection_time <= r.run_time WHERE t.collection_time > @since` + ownServers + notHistory(d)
 }
 
 // notHistory leaves out events that were old when collected, as on a first run. PostgreSQL finds events by that stamp too.
@@ -138,7 +141,7 @@ func (q *question) latest(d *schemas.Declaration) string {
 	table := storage.Quote(d.TableName())
 	if d.PerDatabase == "" {
 		return "SELECT t.* FROM runs r JOIN " + table + ` t
-			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first` + notHistory(d)
+			ON t.server_id = r.server_id AND t.collection_time = r.run_time WHERE t.collection_time >= @_first` + ownServers + notHistory(d)
 	}
 	return fmt.Sprintf(`SELECT t.* FROM runs r
 		JOIN checkpoints c ON c.server_id = r.server_id AND c.collector = %s AND (c.failing OR c.status = 'ok') AND c.last_run >= r.run_time - %s * INTERVAL '1 second'
