@@ -18,7 +18,7 @@ func onResponder(t *testing.T, zone string, start time.Time, test func(w *world,
 	if err != nil {
 		t.Fatal(err)
 	}
-	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+	hosttest.EachStoreAtOnce(t, func(t *testing.T, e *hosttest.Env) {
 		w, server := &world{Env: e, T: t, now: start}, sim.Start(t)
 		server.Update(func(s *sim.State) {
 			s.Clear()

@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/schemas/pgtest"
 	"github.com/tidemark/tidemark/storage"
 )
 
@@ -40,15 +41,21 @@ const (
 
 var denied = row{"error": schemas.Errorf(schemas.Permission, "denied")}
 
+// onOneStore is for what does not depend on the store.
+func onOneStore(t *testing.T, test func(*testing.T, *hosttest.Env)) {
+	t.Parallel()
+	test(t, hosttest.New(t, pgtest.New(t)))
+}
+
 // gauges has db1 collect the gauge, with the channel ops and further lines of the alerts section.
-func gauges(t *testing.T, alerts string, test func(*world)) {
-	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+func gauges(alerts string, test func(*world)) func(*testing.T, *hosttest.Env) {
+	return func(t *testing.T, e *hosttest.Env) {
 		w := newWorld(t, e)
 		e.Write("collectors/gauge.yaml", gaugeCollector)
 		e.Write("alerts/gauge.yaml", gaugeRule)
 		w.configure(alerts)
 		test(w)
-	})
+	}
 }
 
 func (w *world) configure(alerts string) {
@@ -68,7 +75,7 @@ func (w *world) reads(levels ...float64) {
 }
 
 func TestHoldsAndClearsCountSamplesAcrossRestarts(t *testing.T) {
-	gauges(t, "rules: {high_gauge: {hold: 3, clear: 2}}", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("rules: {high_gauge: {hold: 3, clear: 2}}", func(w *world) {
 		w.reads(90, 90, 10, 90, -1, 90)
 		w.happened()
 		// A new engine finds the same sample, and must not count it.
@@ -90,11 +97,11 @@ func TestHoldsAndClearsCountSamplesAcrossRestarts(t *testing.T) {
 		w.Expect("SELECT count(*) FROM tidemark_alert_outbox", "3")
 		w.reads(10, 10)
 		w.Expect("SELECT count(*) FROM tidemark_alerts", "0")
-	})
+	}))
 }
 
 func TestMissingDataIsStaleAndAnEmptyResultIsARecovery(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		w.reads(90)
 		w.happened("firing warning > ops")
 		if w.alerts().Firing[0].Stale {
@@ -115,18 +122,18 @@ func TestMissingDataIsStaleAndAnEmptyResultIsARecovery(t *testing.T) {
 		w.script["db1"] = nil
 		w.tick(time.Minute)
 		w.happened("resolved warning > ops")
-	})
+	}))
 }
 
 func TestCooldownHoldsBackAFlappingAlertButNotACriticalOne(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		w.reads(90, 10, 90, 10, 90)
 		w.happened("firing warning > ops", "resolved warning > ops", "firing warning", "resolved warning", "firing warning")
 		w.reads(90)
 		w.happened("announced warning > ops")
 		w.reads(10, 99)
 		w.happened("resolved warning > ops", "firing critical > ops")
-	})
+	}))
 }
 
 func (w *world) mute(request service.MuteRequest) {
@@ -136,7 +143,7 @@ func (w *world) mute(request service.MuteRequest) {
 }
 
 func TestMutedAlertsAreLoggedAndWhatLastsIsSentAfterwards(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		w.reads(10)
 		w.mute(service.MuteRequest{Server: "db1", For: 4 * time.Minute})
 		w.mute(service.MuteRequest{Rule: "high_cpu", For: time.Hour})
@@ -149,11 +156,11 @@ func TestMutedAlertsAreLoggedAndWhatLastsIsSentAfterwards(t *testing.T) {
 		w.mute(service.MuteRequest{For: time.Hour})
 		w.reads(10)
 		w.happened("resolved warning muted > ops")
-	})
+	}))
 }
 
 func TestWhatBeganAndEndedUnderAMuteIsNotSentAfterwards(t *testing.T) {
-	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+	onOneStore(t, func(t *testing.T, e *hosttest.Env) {
 		w := newWorld(t, e)
 		e.Configure("servers: [{name: db1, url: %q, collectors: [pg_blocking]}]\nalerts: {channels: {ops: {type: webhook, url: %q}}}", unusedPG, unusedHook)
 		blockedBy := func(pids ...int) {
@@ -178,7 +185,7 @@ func TestWhatBeganAndEndedUnderAMuteIsNotSentAfterwards(t *testing.T) {
 }
 
 func TestOverridesAndRoutes(t *testing.T) {
-	hosttest.EachStore(t, func(t *testing.T, e *hosttest.Env) {
+	onOneStore(t, func(t *testing.T, e *hosttest.Env) {
 		w := newWorld(t, e)
 		e.Write("collectors/gauge.yaml", gaugeCollector)
 		e.Write("alerts/gauge.yaml", gaugeRule)
@@ -206,17 +213,17 @@ alerts:
 }
 
 func TestARuleThatIsTurnedOffResolvesItsAlerts(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		w.reads(90)
 		w.configure("rules: {high_gauge: {enabled: false}}")
 		w.pass()
 		w.happened("firing warning > ops", "resolved warning > ops")
 		w.Expect("SELECT count(*) FROM tidemark_alerts", "0")
-	})
+	}))
 }
 
 func TestAFailingDatabaseKeepsItsAlertAndADroppedOneLosesIt(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		w.Write("collectors/gauge.yaml", gaugeCollector+"per_database: name\n")
 		a, b, c := row{"name": "a", "level": 90}, row{"name": "b", "level": 90}, row{"name": "c", "level": 10}
 		w.script["db1"] = []row{a, b, c}
@@ -227,22 +234,22 @@ func TestAFailingDatabaseKeepsItsAlertAndADroppedOneLosesIt(t *testing.T) {
 			w.tick(time.Minute)
 		}
 		w.happened("resolved warning b > ops")
-	})
+	}))
 }
 
 func TestOneServerHasAtMostTwentyAlertsOfARuleTheWorstFirst(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		for i := range 50 {
 			w.script["db1"] = append(w.script["db1"], row{"name": fmt.Sprint("n", i), "level": 100 + i})
 		}
 		w.tick(time.Minute)
 		w.tick(time.Minute)
 		w.Expect("SELECT count(*), min(value) FROM tidemark_alert_history", "20|130")
-	})
+	}))
 }
 
 func TestABrokenRuleStopsNoOtherAndCanOnlyRead(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		broken := map[string]string{
 			"a_cast":     "SELECT server_id, CAST(name AS bigint) AS value FROM latest",
 			"a_catalog":  "SELECT 1 AS server_id, count(*) AS value FROM information_schema.tables",
@@ -264,7 +271,7 @@ func TestABrokenRuleStopsNoOtherAndCanOnlyRead(t *testing.T) {
 			w.Fatalf("%d failures were logged, want each once", n)
 		}
 		w.Expect("SELECT count(*) FROM gauge", "2")
-	})
+	}))
 }
 
 // watchedStore lets a test act between a pass's reads and its commit.
@@ -281,7 +288,7 @@ func (s watchedStore) SaveAlerts(ctx context.Context, changes []storage.AlertCha
 }
 
 func TestAHostThatFrozeBeforeItsCommitIsFenced(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		w.start()
 		for _, step := range []struct {
 			level float64
@@ -296,11 +303,11 @@ func TestAHostThatFrozeBeforeItsCommitIsFenced(t *testing.T) {
 			w.happened(step.want)
 		}
 		w.Expect("SELECT count(*) FROM tidemark_alert_outbox", "2")
-	})
+	}))
 }
 
 func TestAFailedCommitIsJudgedAgain(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		w.script["db1"] = []row{{"level": 90}}
 		w.start()
 		w.Collect()
@@ -312,28 +319,28 @@ func TestAFailedCommitIsJudgedAgain(t *testing.T) {
 		w.engine.Store = store
 		w.pass()
 		w.happened("firing warning > ops")
-	})
+	}))
 }
 
 func TestAPassWithNoNewDataAsksNothingOfTheStore(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		w.reads(90)
 		w.engine.Store = nil
 		w.pass()
-	})
+	}))
 }
 
 func TestAnotherHostsServerIsLeftAlone(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	onOneStore(t, gauges("", func(w *world) {
 		w.start()
 		w.engine.Watches = func(string) bool { return false }
 		w.reads(90)
 		w.happened()
-	})
+	}))
 }
 
 func TestARunningHostPurgesHistoryAfterNinetyDays(t *testing.T) {
-	gauges(t, "", func(w *world) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
 		w.reads(90)
 		w.now = w.now.Add(48 * time.Hour)
 		w.reads(10)
@@ -343,5 +350,5 @@ func TestARunningHostPurgesHistoryAfterNinetyDays(t *testing.T) {
 		w.Serve()
 		hosttest.Eventually(w.T, "the purge", func() bool { return w.Number("SELECT count(*) FROM tidemark_alert_history") < 2 })
 		w.Expect("SELECT event FROM tidemark_alert_history", "resolved")
-	})
+	}))
 }
