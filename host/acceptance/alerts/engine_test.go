@@ -267,7 +267,7 @@ func TestABrokenRuleStopsNoOtherAndCanOnlyRead(t *testing.T) {
 		if got := w.alerts().Broken; len(got) != len(broken) || !strings.Contains(got["a_catalog"], "not one of Tidemark's tables") {
 			w.Fatalf("got %q, want %d broken rules", got, len(broken))
 		}
-		if n := strings.Count(w.Env.Log(), "an alert rule failed"); n != len(broken) {
+		if n := strings.Count(w.Log(), "an alert rule failed"); n != len(broken) {
 			w.Fatalf("%d failures were logged, want each once", n)
 		}
 		w.Expect("SELECT count(*) FROM gauge", "2")

@@ -168,9 +168,9 @@ func TestAReloadTakesANewRuleAndRefusesABrokenOne(t *testing.T) {
 		source.Exec("INSERT INTO gauge VALUES ('disk', 5)")
 		e.Start()
 		const low = "name: low_gauge\ncollector: gauge\nbelow: true\nwarning: 10\nquery: SELECT server_id, %s AS value FROM latest\n"
-		e.Write("alerts/low.yaml", fmt.Sprintf(low, "levle"))
+		e.Write("alerts/low.yaml", fmt.Sprintf(low, "height"))
 		for _, command := range []string{"check", "reload"} {
-			if _, stderr, code := e.Run(command); code != 1 || !strings.Contains(stderr, "low.yaml:5: query: ") || !strings.Contains(stderr, "levle") {
+			if _, stderr, code := e.Run(command); code != 1 || !strings.Contains(stderr, "low.yaml:5: query: ") || !strings.Contains(stderr, "height") {
 				t.Fatalf("%s: exit %d: %s", command, code, stderr)
 			}
 		}
