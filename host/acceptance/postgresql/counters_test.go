@@ -205,7 +205,7 @@ func TestWaits(t *testing.T) {
 	w.block("a", "SELECT pg_advisory_lock(1)")
 	w.block("b", "SELECT pg_advisory_lock(1)")
 	w.block("tidemark", "SELECT pg_advisory_lock(1)") // stands for another collector, which is not counted
-	for range 2 { // the same count twice is still two rows
+	for range 2 {                                     // the same count twice is still two rows
 		w.Collect()
 		// Two sessions waited through the whole interval.
 		w.Expect("SELECT method, samples_delta, abs(wait_ms_delta - 20 * period_ms) < 1e-6, period_ms * 10 > 360, observed_ms >= 360"+

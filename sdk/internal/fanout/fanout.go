@@ -4,6 +4,7 @@ package fanout
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/sdk"
@@ -38,7 +39,7 @@ func Plan(probe *sdk.Probe, d *sdk.Declaration, all []string, missingTable Missi
 			return plan, fmt.Errorf("database %q: %w", database, err)
 		}
 	}
-	if idle := append(unmet, missing...); len(idle) > 0 && len(idle) == len(databases) {
+	if idle := slices.Concat(unmet, missing); len(idle) > 0 && len(idle) == len(databases) {
 		return plan, fmt.Errorf("in every database: %w", idle[0])
 	}
 	return plan, nil
