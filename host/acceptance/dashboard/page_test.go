@@ -72,12 +72,15 @@ func TestLastNightIsExplainedWithinThreeClicks(t *testing.T) {
 		read = append(read, strings.TrimPrefix(b.text(panel("Blocked sessions")+" .tip"), slow.Format("2006-01-02 ")))
 	}
 	want(t, "the points, by keyboard", read, "[02:11None 02:10Blocked sessions3 02:09None 02:04None 02:03None]")
+	for span, says := range map[string]string{"02:05 to 02:08": "Unknown: pg_blocking took no sample", "02:02 to 02:05": "No sample in this range found blocking"} {
+		b.do(chromedp.Focus(chromedp.CSS("#title")))
+		b.eval(`dispatchEvent(new KeyboardEvent("keydown", {key: "t"}))`) // chromedp would also type the letter
+		b.turn(func() { b.do(chromedp.KeyEvent(slow.Format("2006-01-02 ") + span + kb.Enter)) })
+		b.shows(panel("Head blockers"), says)
+	}
 }
 
-func TestEveryPageDrawsAndKeepsMarkupAsText(t *testing.T) {
-	t.Parallel()
-	env := hosttest.New(t, nil)
-	s := collectSample(t, env)
+func checkEveryPage(t *testing.T, env *hosttest.Env, s sample) {
 	b := signedIn(t, env)
 	span := fmt.Sprintf("?from=%s&to=%s", s.from.UTC().Format(time.RFC3339), s.to.UTC().Format(time.RFC3339))
 	sound := func() {
@@ -212,6 +215,23 @@ func TestTimesAndValues(t *testing.T) {
 		}
 	})
 
+	t.Run("light and dark", func(t *testing.T) {
+		b.t = t
+		const background = "getComputedStyle(document.documentElement).backgroundColor"
+		before := b.eval(background)
+		b.click("#theme")
+		want(t, "the background has changed", b.eval(background) != before, true)
+	})
 	t.Run("plans are trees", func(t *testing.T) { b.t = t; checkPlans(b) })
 	t.Run("a link signs in once", func(t *testing.T) { b.t = t; checkSignIn(b, env) })
+}
+
+func TestWithNoConfigTheLinkOpensOnThisMachine(t *testing.T) {
+	t.Parallel()
+	env := hosttest.New(t, nil)
+	env.Collect()
+	b := openBrowser(t, env)
+	b.do(chromedp.Navigate(b.server.Link()))
+	b.await(`document.querySelector('` + panel("Memory") + ` .dot')`)
+	b.shows("h1", "This machine")
 }

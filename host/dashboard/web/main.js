@@ -146,9 +146,12 @@ function shortcut(event) {
   const target = [...document.querySelectorAll("[aria-keyshortcuts]")].find(
     (element) => element.ariaKeyShortcuts === event.key,
   );
-  if (target instanceof HTMLInputElement) target.select();
-  else if (target instanceof HTMLElement) target.click();
-  if (target) event.preventDefault();
+  if (!(target instanceof HTMLElement)) return;
+  event.preventDefault();
+  if (target instanceof HTMLInputElement) {
+    target.focus();
+    target.select();
+  } else target.click();
 }
 
 addEventListener("hashchange", show);

@@ -81,11 +81,12 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
     const kind = isNumber(column) ? "number" : isCode(name) ? "code" : isProse(name) ? "prose" : column.type;
     const share = name === bar && largest > 0 ? (Number(value) || 0) / largest : undefined;
     const classes = [kind, value === null && "null", share !== undefined && "bar"].filter(Boolean).join(" ");
-    const title = value === null ? "unknown" : text === String(value) ? undefined : String(value);
+    const title =
+      value === null ? "unknown" : text === String(value) && kind !== "code" ? undefined : String(value).slice(0, 1000);
     return h(
       "td",
       { class: classes, title, "--share": share },
-      cells[name]?.(row, text) ?? folded(text, isProse(name) ? 400 : 80),
+      cells[name]?.(row, text) ?? folded(text, isProse(name) ? 400 : 60),
     );
   }
 

@@ -35,7 +35,8 @@ const moves = [
  */
 export function zonePicker(view, resolve, onServer) {
   const chosen = view.get("tz");
-  const server = chosen === "server" && onServer ? `Server time (${view.zone.name})` : "Server time";
+  const server =
+    chosen !== "server" ? "Server time" : `Server time (${onServer ? view.zone.name : "mine on this page"})`;
   const usual = [
     ["", `My time (${viewerZone.name})`],
     ["server", server],

@@ -7,7 +7,7 @@ import { table } from "../lib/table.js";
 import { formatTime } from "../lib/time.js";
 import { serverPath } from "../lib/view.js";
 import { chainOf, deadlockOf } from "../lib/waits.js";
-import { tablePanel, whyEmpty } from "./panels.js";
+import { emptyNote, tablePanel } from "./panels.js";
 
 /** @import {Row} from "../lib/api.js" */
 /** @import {View} from "../lib/view.js" */
@@ -56,7 +56,7 @@ export function headBlockersSummary(server) {
     const body =
       data.rows.length > 0
         ? h("ul", { class: "blockers" }, data.rows.slice(0, 2).map(entry))
-        : (whyEmpty(server, data) ?? note(noBlocking));
+        : await emptyNote(server, data, noBlocking);
     return { body, data, description: data.description };
   });
 }
@@ -67,7 +67,7 @@ export function blockingPanels(server) {
   const { view } = page;
   const chain = page.panel("Blocking chain", async () => {
     const data = await page.ask({ question: "blocking_chain", limit: 2000, ...instant(view.get("at")) });
-    if (!data.rows[0]) return { body: whyEmpty(server, data) ?? note(noBlocking) };
+    if (!data.rows[0]) return { body: await emptyNote(server, data, noBlocking) };
     const show = [
       "blocked_session",
       "blocker_session",
@@ -139,14 +139,14 @@ export function deadlockPanels(server) {
         .filter((wait) => wait.waiter === id)
         .map((wait) => `${titles.get(wait.holder)}: ${wait.label.replaceAll("\n", " · ")}`)
         .join("\n");
-    const columns = ["session", "role", "waits_for", "details", "query_text"].map((name) => ({ name, type: "text" }));
+    const columns = ["session", "role", "waits_for", "detail", "query_text"].map((name) => ({ name, type: "text" }));
     const data = {
       columns,
       rows: waits.sessions.map((s) => ({
         session: s.title,
         role: s.mark ?? "survivor",
         waits_for: waitsOf(s.id),
-        details: s.facts,
+        detail: s.facts,
         query_text: s.text,
       })),
     };

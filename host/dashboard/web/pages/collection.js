@@ -14,6 +14,7 @@ import { filterBox, matches } from "./search.js";
  * @property {string} server
  * @property {string} collector
  * @property {string} database
+ * @property {string} kind
  * @property {string} status
  * @property {boolean} failing
  * @property {string} [last_success]

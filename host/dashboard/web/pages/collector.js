@@ -4,7 +4,7 @@ import { h, note } from "../lib/dom.js";
 import { formatNumber, unitOf } from "../lib/format.js";
 import { table } from "../lib/table.js";
 import { collectionOf, streamsContent } from "./collection.js";
-import { chartPanel, longestLog, perBucket, whyEmpty } from "./panels.js";
+import { chartPanel, emptyNote, longestLog, perBucket } from "./panels.js";
 
 /** @import {Collector} from "./collection.js" */
 /** @import {Server} from "./panels.js" */
@@ -46,7 +46,7 @@ function rowsPanel(server, { collector, columns }) {
       body:
         data.rows.length > 0
           ? table(page.view, data, { id: "rows", rawHeadings: true })
-          : (whyEmpty(server, answer) ?? note("No rows in this range.")),
+          : await emptyNote(server, answer, "No rows in this range."),
     };
   });
 }

@@ -1,10 +1,12 @@
 // What each engine's card and tabs show. An engine that is not here has its collectors' own pages.
 
 import { badge, h } from "../lib/dom.js";
+import { formatNumber } from "../lib/format.js";
 import { blockingPanels, deadlockPanels, headBlockersSummary } from "./blocking.js";
 import { chartPanel, perBucket, tablePanel } from "./panels.js";
 import { queriesTab, topQueries } from "./queries.js";
 
+/** @import {Row} from "../lib/api.js" */
 /** @import {Child} from "../lib/dom.js" */
 /** @import {ChartSpec, Server} from "./panels.js" */
 /** @import {QuerySpec} from "./queries.js" */
@@ -132,6 +134,15 @@ const sqlServerQueries = {
 const outcome = (/** @type {unknown} */ _, /** @type {string} */ text) =>
   badge(text, /succe/i.test(text) ? "ok" : /fail/i.test(text) ? "critical" : "warning");
 
+/**
+ * Draws a time with its age when the row was read.
+ * @param {string} name
+ */
+const withAge = (name) => (/** @type {Row} */ row, /** @type {string} */ text) => {
+  const age = Date.parse(String(row.as_of)) - Date.parse(String(row[name]));
+  return [text, age >= 0 && h("span", { class: "facts" }, ` ${formatNumber(age, "ms")} old`)];
+};
+
 /** @type {Layout} */
 const sqlserver = {
   name: "SQL Server",
@@ -174,7 +185,13 @@ const sqlserver = {
         cells: { outcome },
       }),
     ],
-    Backups: (server) => [tablePanel(server, "Backups and CHECKDB", "backups")],
+    Backups: (server) => [
+      tablePanel(server, "Backups and CHECKDB", "backups", {
+        cells: Object.fromEntries(
+          ["last_full", "last_differential", "last_log", "last_good_checkdb"].map((name) => [name, withAge(name)]),
+        ),
+      }),
+    ],
     Replication: (server) => [
       lanes(server, [lag("ag_database_replica_states")]),
       tablePanel(server, "Availability databases", "replicas", { none: "There was none at the end of this range." }),

@@ -4,7 +4,7 @@ import { chart, legend, seriesOf } from "../lib/chart.js";
 import { note } from "../lib/dom.js";
 import { formatNumber, isNumber, unitOf } from "../lib/format.js";
 import { table } from "../lib/table.js";
-import { day, roundStep, second } from "../lib/time.js";
+import { day, hour, roundStep, second } from "../lib/time.js";
 
 /** @import {Answer, Request} from "../lib/api.js" */
 /** @import {Content, Page} from "../lib/page.js" */
@@ -31,22 +31,47 @@ export const longestLog = 2 * day;
 export const perBucket = (/** @type {number} */ bucket) => `in each ${formatNumber(bucket, "ms")}`;
 
 /**
- * Says why an answer may have no rows, if that is for want of collection.
- * @param {Server} server
+ * The stream that best explains an empty answer, among those that fill the table it reads.
+ * @param {Collection} collection
  * @param {Answer} answer
  */
-export function whyEmpty({ collection }, { reads, missing }) {
-  const name = (missing?.[0] ?? reads[0] ?? "").replace(/_with_text$/, "");
-  if (name === "collection_log") return undefined;
-  const collectors = collection.collectors.filter((c) => c.table === name).map((c) => c.collector);
-  const streams = collection.streams.filter((stream) => collectors.includes(stream.collector));
-  const stream = streams.find((s) => s.failing) ?? streams.find((s) => s.status === "ok") ?? streams[0];
-  if (!stream || missing) return note(`Not collected: nothing fills ${name} for this server.`);
-  if (stream.failing) return note(`${stream.collector} is failing: ${stream.message}`, "critical");
+function sourceOf({ collectors, streams }, { reads, missing }) {
+  const table = (missing?.[0] ?? reads[0] ?? "").replace(/_with_text$/, "");
+  const fills = streams.filter(
+    (s) => !missing && collectors.some((c) => c.table === table && c.collector === s.collector),
+  );
+  return { table, stream: fills.find((s) => s.failing) ?? fills.find((s) => s.status === "ok") ?? fills[0] };
+}
+
+/**
+ * Says so if an answer has no rows because its collector does not work here.
+ * @param {Collection} collection
+ * @param {Answer} answer
+ */
+function notCollected(collection, answer) {
+  const { table, stream } = sourceOf(collection, answer);
+  if (table === "collection_log" || stream?.status === "ok") return undefined;
+  if (!stream) return note(`Not collected: nothing fills ${table} for this server.`);
+  if (stream.failing) return note(`No data, and ${stream.collector} is failing now (${stream.status}).`);
   if (stream.status === "pending") return note(`${stream.collector} has not run yet.`);
-  return stream.status === "ok"
-    ? undefined
-    : note(`Not collected: ${stream.message || `${stream.collector} does not apply here`}`);
+  return note(`Not collected: ${stream.message || `${stream.collector} does not apply here`}`);
+}
+
+/**
+ * What to show for an answer without rows. That there was nothing to find is known only if something looked.
+ * @param {Server} server
+ * @param {Answer} answer
+ * @param {string} none
+ */
+export async function emptyNote({ page, collection }, answer, none) {
+  const { stream } = sourceOf(collection, answer);
+  const samples = stream?.status === "ok" && (stream.kind === "snapshot" || stream.kind === "counters");
+  if (samples && page.view.to - page.view.from <= longestLog) {
+    const runs = await page.ask({ question: "runs", name: stream.collector });
+    if (!runs.rows.some((row) => row.succeeded))
+      return note(`Unknown: ${stream.collector} took no sample in this range.`);
+  }
+  return notCollected(collection, answer) ?? note(none);
 }
 
 /**
@@ -69,7 +94,9 @@ export function chartPanel(
     async () => {
       const { view } = page;
       const length = view.to - view.from;
-      const wanted = roundStep(Math.max(length / mostPoints, interval, length > 2 * day ? day / 24 : 0));
+      const step = roundStep(Math.max(length / mostPoints, length > 2 * day ? hour : 0));
+      // A whole number of runs to each bucket, or sums would seem to rise and fall.
+      const wanted = Math.ceil((Math.ceil(step / interval) * interval) / second) * second;
       // From the start of a bucket, so that the first is as full as the rest.
       const range = { bucket: wanted / second, from: Math.floor(view.from / wanted) * wanted };
       const [answer, runs] = await Promise.all([
@@ -83,7 +110,7 @@ export function chartPanel(
         .map((row) => Date.parse(String(row.time)));
       const columns = answer.columns.filter((column) => !only || only.test(column.name));
       const series = seriesOf({ ...answer, columns });
-      const excuse = series.length === 0 && !observed?.length && whyEmpty(server, answer);
+      const excuse = series.length === 0 && !observed?.length && notCollected(server.collection, answer);
       if (excuse) return { body: excuse, description: answer.description };
       const number = columns.find(isNumber);
       const bucket = answer.bucket * second;
@@ -126,7 +153,7 @@ export function tablePanel(
       const body =
         data.rows.length > 0
           ? table(page.view, data, { id: question, ...options })
-          : (whyEmpty(server, data) ?? note(none));
+          : await emptyNote(server, data, none);
       return { body, data, aside: aside?.(), description: data.description };
     },
     kind,

@@ -5,7 +5,7 @@ import { formatNumber, plural } from "../lib/format.js";
 import { planTable, planTree, readPlan } from "../lib/plan.js";
 import { formatTime } from "../lib/time.js";
 import { serverPath } from "../lib/view.js";
-import { chartPanel, perBucket, tablePanel, whyEmpty } from "./panels.js";
+import { chartPanel, emptyNote, perBucket, tablePanel } from "./panels.js";
 
 /** @import {Row} from "../lib/api.js" */
 /** @import {Server} from "./panels.js" */
@@ -67,7 +67,7 @@ function planPanel(server, id) {
   return page.panel("Plan", async () => {
     const answer = await page.ask({ question: "query_plans", id });
     const chosen = answer.rows.find((row) => row.plan_id === view.get("plan")) ?? answer.rows[0];
-    if (!chosen) return { body: whyEmpty(server, answer) ?? note("No plan of this query was captured in this range.") };
+    if (!chosen) return { body: await emptyNote(server, answer, "No plan of this query was captured in this range.") };
     const choice = (/** @type {Row} */ row) => {
       const runs =
         row.mean_time_ms === null

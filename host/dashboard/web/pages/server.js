@@ -65,12 +65,18 @@ export async function serverPage(page) {
       },
       name,
     );
+  const trouble = page.live(h("div"), async () => {
+    const [first, ...others] = server.collection.streams.filter((stream) => stream.failing);
+    const more = others.length > 0 ? ` and ${others.length} more are` : " is";
+    return [first && note(`${first.collector}${more} failing: ${first.message}`, "critical")];
+  });
   return {
     title: page.server,
     subtitle: layout.name,
     ranged: true,
     body: [
       h("nav", { class: "tabs", "aria-label": "Server" }, names.map(link)),
+      trouble,
       h("div", { class: "panels" }, tabs[current ?? ""]?.(server) ?? note(`There is no tab “${tabName}”.`, "warning")),
     ],
   };
