@@ -80,6 +80,7 @@ func TestLastNightIsExplainedWithinThreeClicks(t *testing.T) {
 	}
 }
 
+// checkEveryPage draws each page of the sample, on which markup must stay text.
 func checkEveryPage(t *testing.T, env *hosttest.Env, s sample) {
 	b := signedIn(t, env)
 	span := fmt.Sprintf("?from=%s&to=%s", s.from.UTC().Format(time.RFC3339), s.to.UTC().Format(time.RFC3339))

@@ -113,6 +113,7 @@ func TestEveryQuestionFindsItsRowsInBothStores(t *testing.T) {
 		changes := ask(t, env, questions.Request{Question: "config_changes", Server: "shop", From: s.to.Add(-minutes(9)), To: s.to})
 		want(t, "a change since before the range", spell(changes, "name", "old_value", "new_value"), "work_mem 4096 5120")
 	}
+	t.Run("pages", func(t *testing.T) { checkEveryPage(t, duck, s) })
 }
 
 func TestLongRangesReadTheRollupAndTheRowsAroundIt(t *testing.T) {
