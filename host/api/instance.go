@@ -63,7 +63,11 @@ func claim(cfg *config.Config) (*flock.Flock, error) {
 		return nil, err
 	}
 	other, _ := readInstance(cfg)
-	return nil, fmt.Errorf("another host (process %d) is already running on %s; stop it, or give this one its own data_dir and listen", other.PID, cfg.DataDir)
+	fix := "give this one its own data_dir and listen"
+	if cfg.Store == "" {
+		fix = "move to a PostgreSQL store, which hosts can share: a DuckDB store has one"
+	}
+	return nil, fmt.Errorf("another host (process %d) is already running on %s; stop it, or %s", other.PID, cfg.DataDir, fix)
 }
 
 func announce(cfg *config.Config, listener net.Listener) error {

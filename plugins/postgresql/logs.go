@@ -12,9 +12,9 @@ import (
 	"github.com/tidemark/tidemark/sdk/postgres"
 )
 
-// logCollectors lists the collectors that read the server's log, and the others that check their access first.
+// logCollectors lists the collectors that read the server's log.
 func logCollectors() []sdk.Collector {
-	return append(checkedCollectors(), deadlocks().collector(), logEvents().collector(), planCapture().collector())
+	return []sdk.Collector{deadlocks().collector(), logEvents().collector(), planCapture().collector()}
 }
 
 const day = 24 * time.Hour

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"embed"
 	"io/fs"
+	"slices"
 
 	"github.com/tidemark/tidemark/sdk"
 	"github.com/tidemark/tidemark/sdk/postgres"
@@ -24,7 +25,7 @@ const oldestVersion = "13"
 func Collectors() []sdk.Collector {
 	engine := Engine
 	engine.FromFile = fromFile
-	collectors := append(logCollectors(), cpuUtilization(), waitSampling())
+	collectors := slices.Concat(logCollectors(), checkedCollectors(), []sdk.Collector{cpuUtilization(), waitSampling()})
 	names, _ := fs.Glob(files, "*.yaml") // embedded files can always be read
 	for _, name := range names {
 		content, _ := files.ReadFile(name)
