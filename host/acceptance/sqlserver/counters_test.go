@@ -31,7 +31,7 @@ func TestWaitsCountOnceAcrossAClockChangeAClearARestartAndAFailover(t *testing.T
 	waits := func(ms map[string]int) func(*sim.State) {
 		var rows []sim.Row
 		for _, name := range slices.Sorted(maps.Keys(ms)) {
-			rows = append(rows, sim.Row{"wait_type": name, "waiting_tasks_count": ms[name] / 10, "wait_time_ms": ms[name], "signal_wait_time_ms": 0})
+			rows = append(rows, sim.Row{"wait_type": name + " ", "waiting_tasks_count": ms[name] / 10, "wait_time_ms": ms[name], "signal_wait_time_ms": 0})
 		}
 		return returning("wait_stats", rows...)
 	}
@@ -39,16 +39,16 @@ func TestWaitsCountOnceAcrossAClockChangeAClearARestartAndAFailover(t *testing.T
 		w.Configure("servers: [{name: db1, url: %q, collectors: [wait_stats]}]\ncollectors: {wait_stats: {options: {ignore: [cx*], keep: [WAITFOR]}}}", w.server.URL())
 		deltas := latest("wait_type, wait_time_ms_delta", "wait_stats")
 		at := func(n int) time.Time { return fallBack.Add(minutes(n)) }
-		w.reads(at(-1), waits(map[string]int{"WRITELOG ": 9_000_000, "LCK_M_X": 50, "SLEEP_TASK": 9000, "CXPACKET": 500, "WAITFOR": 500}))
+		w.reads(at(-1), waits(map[string]int{"WRITELOG": 9_000_000, "LCK_M_X": 50, "SLEEP_TASK": 9000, "CXPACKET": 500, "WAITFOR": 500}))
 		w.Expect(deltas, "LCK_M_X|", "WAITFOR|", "WRITELOG|")
 
-		w.reads(at(1), waits(map[string]int{"WRITELOG ": 9_000_100, "LCK_M_X": 50, "SLEEP_TASK": 9900, "CXPACKET": 600, "WAITFOR": 500, "THREADPOOL": 700}))
+		w.reads(at(1), waits(map[string]int{"WRITELOG": 9_000_100, "LCK_M_X": 50, "SLEEP_TASK": 9900, "CXPACKET": 600, "WAITFOR": 500, "THREADPOOL": 700}))
 		w.Expect(deltas, "THREADPOOL|700", "WRITELOG|100")
 		w.Restart()
-		w.reads(at(2), waits(map[string]int{"WRITELOG ": 20, "LCK_M_X": 50, "SLEEP_TASK": 9900, "CXPACKET": 600, "WAITFOR": 500, "THREADPOOL": 730}))
+		w.reads(at(2), waits(map[string]int{"WRITELOG": 20, "LCK_M_X": 50, "SLEEP_TASK": 9900, "CXPACKET": 600, "WAITFOR": 500, "THREADPOOL": 730}))
 		w.Expect(deltas, "THREADPOOL|30", "WRITELOG|") // one type that falls is no clear
 
-		w.reads(at(3), waits(map[string]int{"WRITELOG ": 10, "LCK_M_X": 80, "SLEEP_TASK": 100}))
+		w.reads(at(3), waits(map[string]int{"WRITELOG": 10, "LCK_M_X": 80, "SLEEP_TASK": 100}))
 		w.Expect(deltas, "LCK_M_X|80", "WRITELOG|10") // cleared, though one is higher than before
 
 		w.Expect("SELECT rank, wait_type, wait_ms, waits, mean_ms, round(percent) FROM sqlserver_top_waits WHERE server = 'db1' ORDER BY 1",
