@@ -40,9 +40,11 @@ func (c session) writeTexts(ctx context.Context, d *schemas.Declaration, parts [
 		if incoming.Len() == 0 {
 			continue
 		}
+		// Citus cannot plan this as NOT EXISTS.
 		sql := fmt.Sprintf(`INSERT INTO %s (server_id, table_name, column_name, hash, collection_time, body)
-			SELECT server_id, %s, %s, hash, collection_time, body FROM %s s
-			WHERE NOT EXISTS (SELECT 1 FROM %[1]s x WHERE x.server_id = s.server_id AND x.hash = s.hash AND %[5]s)`,
+			SELECT s.server_id, %s, %s, s.hash, collection_time, body FROM %s s
+			LEFT JOIN (SELECT x.server_id, x.hash FROM %[1]s x JOIN %[4]s i ON x.server_id = i.server_id AND x.hash = i.hash WHERE %s) held
+			ON held.server_id = s.server_id AND held.hash = s.hash WHERE held.hash IS NULL`,
 			TextsTable, nameLiteral(d.TableName()), nameLiteral(column.Name), Incoming, textsOf(d, column, "x"))
 		if _, err := c.exec(ctx, Statement{SQL: sql, Incoming: incoming}); err != nil {
 			return err

@@ -81,7 +81,7 @@ func TestAPlainStoreTakesUpItsDatabasesExtension(t *testing.T) {
 
 	f.MustRun("backup", "extended")
 	f.purgeAt(days(3), new(time.Hour))
-	f.Expect("SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM jobs), (SELECT sum(total_delta) FROM waits_hourly)", "1|1|30")
+	f.Expect("SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM jobs), sum(samples), sum(total_delta) FROM waits_hourly", "1|1|3|20")
 	if extension[0] == "timescaledb" {
 		expect("SELECT count(*) FROM show_chunks('orders')", "1")
 	}

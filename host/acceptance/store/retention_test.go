@@ -127,15 +127,16 @@ func TestATextGoesWithItsLastRow(t *testing.T) {
 	onBothStores(t, func(f *fixture) {
 		f.source.Exec("CREATE TABLE t AS SELECT n AS hash, 'text ' || n AS body FROM generate_series(1, 2) AS n")
 		f.declare("t", "kind: snapshot\ncolumns: [{name: hash, type: int64}, {name: body, type: text, once_per: hash}]\nquery: SELECT * FROM t")
+		f.Configure("defaults: {collectors: [t]}\nservers: [{name: a, url: %q}, {name: b, url: %[1]q}]", f.source.URL)
 		f.collectAt(noon)
 		f.source.Exec("DELETE FROM t WHERE hash = 1")
 		f.collectAt(days(10))
 		f.purgeAt(days(31), nil)
-		f.Expect("SELECT body FROM tidemark_texts", "text 2")
+		f.Expect("SELECT body FROM tidemark_texts", "text 2", "text 2")
 		f.purgeAt(days(41), nil)
 		f.Expect("SELECT body FROM tidemark_texts")
 		f.Collect()
-		f.Expect("SELECT body FROM t_with_text", "text 2")
+		f.Expect("SELECT body FROM t_with_text", "text 2", "text 2")
 	})
 }
 
