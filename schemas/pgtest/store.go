@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"context"
 	"crypto/rand"
 	"net"
 	"net/url"
@@ -39,6 +40,12 @@ func NewStore(t testing.TB) *Database {
 	}
 	store := create(*address)
 	if slices.Contains(extensions, "citus") {
+		// Adding a node rewrites its roles, which two databases cannot do at once.
+		turn := model.connect()
+		defer turn.Close(context.Background())
+		if _, err := turn.Exec(context.Background(), "SELECT pg_advisory_lock(0)"); err != nil {
+			t.Fatal(err)
+		}
 		for _, line := range model.Rows("SELECT groupid, nodename, nodeport FROM pg_dist_node WHERE noderole = 'primary' ORDER BY 1") {
 			node, worker := strings.Split(line, "|"), *address
 			add := "citus_set_coordinator_host"

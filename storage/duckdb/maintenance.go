@@ -22,8 +22,6 @@ const checkpointRetry, checkpointPatience = 20 * time.Millisecond, time.Second
 // Reclaim checkpoints, which DuckDB refuses while another transaction writes, so it holds new ones back for a moment.
 // FORCE would hold them until a large run ends. Beside one, the space waits for the next automatic checkpoint.
 func (b *backend) Reclaim(ctx context.Context, _ map[string]int64) error {
-	ctx, cancel := context.WithTimeout(ctx, storage.LongDeadline)
-	defer cancel()
 	conn, release, err := b.acquire(ctx)
 	if err != nil {
 		return err
@@ -34,7 +32,7 @@ func (b *backend) Reclaim(ctx context.Context, _ map[string]int64) error {
 	defer reopen()
 	defer time.AfterFunc(checkpointPatience, reopen).Stop()
 	for began := time.Now(); ; time.Sleep(checkpointRetry) {
-		if _, err = conn.ExecContext(ctx, "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
+		if _, err = conn.ExecContext(context.WithoutCancel(ctx), "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
 			return b.classify(err)
 		} else if err == nil || ctx.Err() != nil || time.Since(began) > checkpointPatience {
 			return nil

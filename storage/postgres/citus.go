@@ -41,7 +41,7 @@ func (citus) snapshot(ctx context.Context, b *backend, s *session) error {
 		return err
 	}
 	return b.inSession(ctx, storage.Deadline, func(ctx context.Context, gate *session) error {
-		if err := gate.do(ctx, "BEGIN; LOCK checkpoints, "+storage.RollupsTable+" IN SHARE MODE"); err != nil {
+		if err := gate.do(ctx, "BEGIN; LOCK checkpoints IN SHARE MODE"); err != nil {
 			return err
 		}
 		return s.do(ctx, "SELECT count(*) FROM checkpoints")

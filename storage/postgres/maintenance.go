@@ -82,7 +82,7 @@ func (b *backend) Reclaim(ctx context.Context, purged map[string]int64) error {
 		}
 		sizes, err := b.Measure(ctx, s, tables)
 		for _, size := range sizes {
-			if err == nil && (size.Bytes < smallTable || purged[size.Table] > size.Rows/vacuumShare) {
+			if err == nil && (size.Bytes < smallTable || size.Rows > 0 && purged[size.Table] > size.Rows/vacuumShare) {
 				// Truncating would lock out the table's writers.
 				err = s.do(ctx, "VACUUM (SKIP_LOCKED, TRUNCATE false) "+storage.Quote(size.Table))
 			}
