@@ -39,7 +39,7 @@ func (d *Declaration) Hourly() *Declaration {
 		return nil
 	}
 	r := d.RollupColumns()
-	columns := append(r.Groups, Column{Name: SamplesColumn, Type: Int64, Unit: "rows"})
+	columns := slices.Concat(r.Groups, []Column{{Name: SamplesColumn, Type: Int64, Unit: "rows"}})
 	for _, c := range r.Sums {
 		columns = append(columns, Column{Name: c.Name + DeltaSuffix, Type: Float64, Unit: c.Unit})
 	}
