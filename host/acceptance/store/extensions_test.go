@@ -81,7 +81,8 @@ func TestAPlainStoreTakesUpItsDatabasesExtension(t *testing.T) {
 
 	f.MustRun("backup", "extended")
 	f.purgeAt(days(3), new(time.Hour))
-	f.Expect("SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM jobs), sum(samples), sum(total_delta) FROM waits_hourly", "1|1|3|20")
+	f.Expect("SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM jobs)", "1|1")
+	f.Expect("SELECT sum(samples), sum(total_delta) FROM waits_hourly", "3|20")
 	if extension[0] == "timescaledb" {
 		expect("SELECT count(*) FROM show_chunks('orders')", "1")
 	}
