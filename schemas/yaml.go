@@ -104,8 +104,11 @@ func (d *decoder) scalar(node *yaml.Node, v reflect.Value, path string) {
 		if v.SetInt(n); err != nil {
 			d.fault(node, path, "%.80q is not a whole number; write one such as 4", node.Value)
 		}
-	case node.Decode(v.Addr().Interface()) != nil:
-		d.fault(node, path, "%.80q is not a number; write one such as 0.5", node.Value)
+	default:
+		n, err := strconv.ParseFloat(node.Value, 64)
+		if v.SetFloat(n); err != nil {
+			d.fault(node, path, "%.80q is not a number; write one such as 0.5", node.Value)
+		}
 	}
 }
 
@@ -137,7 +140,7 @@ func (d *decoder) sequence(node *yaml.Node, v reflect.Value, path string) {
 	items := node.Content
 	switch {
 	case node.Kind == yaml.ScalarNode && v.Type().Elem().Kind() == reflect.String:
-		items = []*yaml.Node{node} // key: id
+		items = unbracketed(node)
 	case node.Kind != yaml.SequenceNode:
 		d.fault(node, path, "expected a list; start each item with \"- \"")
 		return
@@ -148,6 +151,17 @@ func (d *decoder) sequence(node *yaml.Node, v reflect.Value, path string) {
 		d.lines[itemPath] = item.Line
 		d.decode(item, v.Index(i), itemPath)
 	}
+}
+
+// unbracketed reads `key: id` and `tags: prod, eu` as the lists that they are meant to be. A quoted value is one item.
+func unbracketed(node *yaml.Node) (items []*yaml.Node) {
+	if node.Style != 0 {
+		return []*yaml.Node{node}
+	}
+	for word := range strings.SplitSeq(strings.TrimSuffix(node.Value, ","), ",") {
+		items = append(items, &yaml.Node{Kind: yaml.ScalarNode, Value: strings.TrimSpace(word), Line: node.Line})
+	}
+	return items
 }
 
 func (d *decoder) mapping(node *yaml.Node, v reflect.Value, path string) {

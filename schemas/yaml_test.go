@@ -157,3 +157,21 @@ func FuzzParseFile(f *testing.F) {
 		}
 	})
 }
+
+func TestNumbersAndListsAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]string{
+		`{limit: "85.5", tags: "a, b"}`: `85.5 ["a, b"] 0`,
+		"limit: 010\ntags: prod, eu,":   `10 ["prod" "eu"] 0`,
+		"limit: 1e3\ntags: a,b":         `1000 ["a" "b"] 0`,
+		"limit: 0,5":                    `0 [] 1`,
+	} {
+		var got struct {
+			Limit float64  `yaml:"limit"`
+			Tags  []string `yaml:"tags"`
+		}
+		_, faults := schemas.DecodeYAML("f", []byte(text), &got)
+		if got := fmt.Sprintf("%v %q %d", got.Limit, got.Tags, len(faults)); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}

@@ -33,7 +33,7 @@ func TestFaultsInTheAlertsSection(t *testing.T) {
 		"rules: {high_cpuu: {warning: 1}}":                                  `tidemark.yaml:3: alerts.rules.high_cpuu: unknown rule "high_cpuu"; did you mean "high_cpu"?`,
 		"rules: {high_cpu: {hold: 0}}":                                      "alerts.rules.high_cpu.hold: must be 1 or more",
 		"rules: {high_cpu: {warning: 80%}}":                                 "is not a number",
-		"rules: {high_cpu: {warning: .nan}}":                                "must be a finite number",
+		"rules: {high_cpu: {warning: nan}}":                                 "must be a finite number",
 		"rules: {high_cpu: {tags: {prod: {warning: 99}}}}":                  `on server "sales", critical (95) would be reached before warning (99)`,
 		"rules: {high_cpu: {servers: {sale: {warning: 1}}}}":                `unknown server "sale"; did you mean "sales"?`,
 		"rules: {high_cpu: {values: {x: 1}}}":                               `rule "high_cpu" has no value of this name`,
