@@ -38,19 +38,17 @@ func (c *Catalog) bind(unsure bool) (faults schemas.Faults) {
 	for _, d := range c.Collectors {
 		settings := cfg.Collectors[d.Name]
 		d.Interval, d.Timeout = cmp.Or(settings.Interval, d.Interval, schemas.DefaultInterval), cmp.Or(settings.Timeout, d.Timeout, schemas.DefaultTimeout)
-		if *cmp.Or(settings.Enabled, new(!d.Disabled)) {
-			rules[d] = watermark.NewRule(d)
-		}
 	}
 	for i := range cfg.Servers {
-		server, field := &cfg.Servers[i], fmt.Sprintf("servers[%d]", i)
+		server, field := &cfg.Servers[i], cfg.Servers[i].Entry
+		first := i == 0 || cfg.Servers[i-1].Entry != field // the servers of one entry share its faults
 		engine, err := c.engineOf(server.URL)
-		if err != nil && server.URL != "" {
+		if err != nil && server.URL != "" && first {
 			unknown(field+".url", fmt.Errorf("server %q: %w", server.Name, err))
 		}
 		for j, name := range server.Collectors {
 			at := fmt.Sprintf("%s.collectors[%d]", field, j)
-			if _, own := cfg.Lines[at]; !own { // a default list may hold several engines' collectors
+			if _, own := cfg.Lines[at]; !own || !first { // a default list may hold several engines' collectors
 				break
 			}
 			if d, err := c.Collector(name); err != nil {
@@ -61,9 +59,13 @@ func (c *Catalog) bind(unsure bool) (faults schemas.Faults) {
 		}
 		slots := supervisor.NewSlots(server.MaxConnections)
 		for _, d := range c.Collectors {
-			if rules[d] != nil && d.Engine == engine && (server.Collectors == nil || slices.Contains(server.Collectors, d.Name)) {
-				c.Jobs = append(c.Jobs, &runner.Job{Server: server.Name, Rule: rules[d], Source: c.source(server, slots, d)})
+			if d.Engine != engine || !cfg.RunsOn(d, server) {
+				continue
 			}
+			if rules[d] == nil {
+				rules[d] = watermark.NewRule(d)
+			}
+			c.Jobs = append(c.Jobs, &runner.Job{Server: server.Name, Rule: rules[d], Source: c.source(server, slots, d)})
 		}
 	}
 	for _, d := range c.Collectors {

@@ -27,32 +27,33 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Check the config, the collectors, the store and each server",
 		Long:  "Load the config and plugins, check the invariants and the stored tables, and try each\nserver and its permissions. It writes nothing, and exits 1 if anything needs mending.",
 		Example: `  tidemark check --config fleet.yaml
+  tidemark check --tag prod
   tidemark check --offline`,
 		Args: arguments(),
 	}
 	format, offline := addFormat(command), command.Flags().Bool("offline", false, "contact no server, nor a PostgreSQL store")
+	selection := a.addSelection(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		result := checked{Faults: schemas.Faults{}, Servers: []service.Finding{}}
-		err := a.withHost(func(host *service.Host) error { return a.check(command.Context(), host, *offline, &result) })
+		err := a.withHost(func(host *service.Host) error { return a.check(command.Context(), host, selection, *offline, &result) })
 		if faults, refused := errors.AsType[schemas.Faults](err); refused {
 			result.Faults = append(result.Faults, faults...)
 		} else if err != nil {
 			return err
 		}
-		problems := []error{result.Faults.Err()}
-		for _, f := range result.Servers {
-			if f.Failed {
-				problems = append(problems, fmt.Errorf("%s: %s", streamName(f.Server, f.Collector, ""), f.Message))
-			}
-		}
-		result.OK = errors.Join(problems...) == nil
-		return errors.Join(append(problems, a.print(format, result, func() error { return a.printChecked(result) }))...)
+		problems := errors.Join(result.Faults.Err(), failuresIn(result.Servers))
+		result.OK = problems == nil
+		return errors.Join(problems, a.print(format, result, func() error { return a.printChecked(result) }))
 	}
 	return command
 }
 
-func (a *app) check(ctx context.Context, host *service.Host, offline bool, result *checked) error {
+func (a *app) check(ctx context.Context, host *service.Host, selection *selection, offline bool, result *checked) error {
 	c, err := host.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	servers, err := c.Config.Select(selection.names, selection.tags)
 	if err != nil {
 		return err
 	}
@@ -65,9 +66,10 @@ func (a *app) check(ctx context.Context, host *service.Host, offline bool, resul
 	}
 	if result.Faults = append(result.Faults, host.CheckRules(ctx, c, !offline)...); !offline {
 		result.Faults = append(result.Faults, service.ChannelFaults(c.Config)...)
-		ctx, done := a.showProgress(ctx, "check")
-		defer done()
-		result.Servers = append(result.Servers, service.TryServers(ctx, c)...)
+		if c.Config.Store == "" && !a.build().DuckDB {
+			result.Faults = append(result.Faults, c.Config.Fault("store", "missing; this build has no DuckDB, so set it to a PostgreSQL URL"))
+		}
+		result.Servers = append(result.Servers, a.tryServers(ctx, c, servers)...)
 	}
 	return context.Cause(ctx)
 }
@@ -84,23 +86,18 @@ func verifyStore(ctx context.Context, host *service.Host, c *catalog.Catalog) (s
 	return operations.Verify(ctx, declared)
 }
 
+func (a *app) tryServers(ctx context.Context, c *catalog.Catalog, names []string) []service.Finding {
+	ctx, done := a.showProgress(ctx, "check")
+	defer done()
+	return service.TryServers(ctx, c, names)
+}
+
 func (a *app) printChecked(result checked) error {
-	var table [][]string
-	for _, f := range result.Servers {
-		if f.Failed { // its message goes to stderr
-			f.Message = ""
-		}
-		table = append(table, []string{f.Server, f.Collector, string(f.Status), f.Message})
-	}
-	if len(table) > 0 {
-		if err := a.printTable([]string{"server", "collector", "status", "note"}, table, "collector", "note"); err != nil {
-			return err
-		}
-	}
+	err := a.printFindings(result.Servers)
 	if result.OK {
 		fmt.Fprintf(a.stdout, "OK: the config and %s pass every check.\n", plural(result.Collectors, "collector"))
 	}
-	return nil
+	return err
 }
 
 // withCatalog gives use the loaded collectors, and then fails if a plugin did not load.

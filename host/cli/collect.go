@@ -19,15 +19,19 @@ func (a *app) collectCommand() *cobra.Command {
 		Short: "Run every collector once and exit",
 		Long:  "Run every collector once and exit, with status 1 if any run failed.",
 		Example: `  tidemark collect --config fleet.yaml
+  tidemark collect --tag prod
   tidemark collect --dry-run --server orders --collector order_events`,
 		Args: arguments(),
 	}
 	format, flags := addFormat(command), command.Flags()
 	flags.BoolVar(&request.DryRun, "dry-run", false, "show the rows that would be stored or dropped, and write nothing")
 	flags.IntVar(&request.Limit, "limit", 100, "in a dry run, show at most `N` rows for each stream and reason; 0 shows all")
-	flags.StringArrayVar(&request.Servers, "server", nil, "only the server `NAME`; may be repeated")
+	selection := a.addSelection(command)
 	flags.StringSliceVar(&request.Collectors, "collector", nil, "only the collector `NAME`; may be repeated")
-	command.RunE = func(command *cobra.Command, _ []string) error {
+	command.RunE = func(command *cobra.Command, _ []string) (err error) {
+		if request.Servers, err = selection.servers(); err != nil {
+			return err
+		}
 		collected, err := perform(command, a, forCatalog, service.Operations.Collect, request)
 		if err != nil {
 			return err

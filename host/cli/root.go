@@ -34,18 +34,26 @@ type app struct {
 	version string
 	stdout  io.Writer
 	stderr  io.Writer
+	// hangups ask `run` to reload.
+	hangups chan os.Signal
 	// running is set once the arguments have been accepted: an error before that is wrong usage.
 	running bool
 }
 
 // Main runs the command in args and returns its exit code. Options brings the bundle and the stores.
 func Main(args []string, version string, options service.Options) int {
-	a := &app{options: options, version: version, stdout: os.Stdout, stderr: os.Stderr}
-	a.options.LogOutput = a.stderr
+	a := &app{options: options, version: version, stdout: os.Stdout, stderr: os.Stderr, hangups: make(chan os.Signal, 1)}
+	if code, served := a.runAsService(args); served {
+		return code
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	return a.execute(ctx, args)
+}
 
+func (a *app) execute(ctx context.Context, args []string) (code int) {
+	a.options.LogOutput = a.stderr
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -73,6 +81,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "tidemark",
 		Short: "Collect from SQL Server and PostgreSQL fleets, each row exactly once",
 		Example: `  tidemark run                      watch this machine; needs no config
+  tidemark init postgres://monitor@db1.example/app
   tidemark check --config fleet.yaml
   tidemark query "SELECT * FROM local_cpu ORDER BY collection_time DESC LIMIT 5"`,
 		Version: a.version, SilenceErrors: true, SilenceUsage: true,
@@ -91,10 +100,11 @@ func (a *app) root() *cobra.Command {
 	}
 	root.AddCommand(a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(),
 		a.explainCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(), a.sqlCommand(), a.grantsCommand())
-	root.AddCommand(a.pluginCommand())
+	root.AddCommand(a.pluginCommand(), a.initCommand(), a.versionCommand())
 	for _, command := range moreCommands {
 		root.AddCommand(command(a))
 	}
+	a.addCompletions(root)
 	return root
 }
 

@@ -50,8 +50,7 @@ func (a *app) abandon() {
 }
 
 func (a *app) serve(ctx context.Context, host *service.Host) error {
-	hangups := make(chan os.Signal, 1)
-	signal.Notify(hangups, syscall.SIGHUP)
+	signal.Notify(a.hangups, syscall.SIGHUP)
 	if _, err := host.Catalog(ctx); err != nil { // before anything is written
 		return err
 	}
@@ -61,7 +60,7 @@ func (a *app) serve(ctx context.Context, host *service.Host) error {
 	}
 	defer server.Close()
 	go func() {
-		for range hangups {
+		for range a.hangups {
 			_, _ = host.Reload(ctx, struct{}{}) // the host logs the outcome
 		}
 	}()
@@ -91,10 +90,7 @@ func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 		table = append(table, []string{d.Name, d.TableName(), schemas.FormatDuration(d.Interval), servers[0]})
 	}
 	_ = output.Table(a.stdout, []string{"collector", "table", "every", "from"}, table) // a closed stdout is no reason to stop collecting
-	command := "tidemark"
-	if a.options.ConfigFile != "" {
-		command += " --config " + strconv.Quote(a.options.ConfigFile)
-	}
+	command := a.commandLine()
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		fmt.Fprintf(a.stdout, "\nDashboard: %s\n", server.Link())
 	} else { // a log has other readers
@@ -105,6 +101,14 @@ func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 		fmt.Fprintf(a.stdout, " In another terminal:\n  %s status\n  %[1]s query \"SELECT * FROM %s ORDER BY collection_time DESC LIMIT 5\"", command, table[0][1])
 	}
 	fmt.Fprintln(a.stdout)
+}
+
+// commandLine starts a command that a user can type to reach the same config.
+func (a *app) commandLine() string {
+	if a.options.ConfigFile == "" {
+		return "tidemark"
+	}
+	return "tidemark --config " + strconv.Quote(a.options.ConfigFile)
 }
 
 func (a *app) reloadCommand() *cobra.Command {

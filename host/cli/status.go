@@ -22,14 +22,24 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show how each stream is doing, and how large each table is",
 		Long:  "Show how each stream is doing, and each table's size and growth. It exits 1 if a stream is failing.",
 		Example: `  tidemark status
+  tidemark status --tag prod
   tidemark status --failing --format json`,
 		Args: arguments(),
 	}
 	format, onlyFailing := addFormat(command), command.Flags().Bool("failing", false, "list only the streams that are failing")
+	selection := a.addSelection(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		servers, err := selection.servers()
+		if err != nil {
+			return err
+		}
 		status, err := perform(command, a, forMemory, service.Operations.Status, struct{}{})
 		if err != nil {
 			return err
+		}
+		if servers != nil {
+			status.Streams = slices.DeleteFunc(status.Streams, func(s service.StreamStatus) bool { return !slices.Contains(servers, s.Server) })
+			status.Tables = status.Tables[:0] // they hold every server's rows
 		}
 		failing, streams := slices.DeleteFunc(slices.Clone(status.Streams), func(s service.StreamStatus) bool { return !s.Failing }), len(status.Streams)
 		if *onlyFailing {

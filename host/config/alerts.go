@@ -82,27 +82,17 @@ func unknown(what, name string, valid []string) error {
 // alertCheck gathers the faults of the alerts section.
 type alertCheck struct {
 	*Config
-	// servers have their defaults, which the config's own do not yet.
-	servers []Server
-	faults  schemas.Faults
+	faults schemas.Faults
 	// unsure says that a rule file could not be read, and so may hold a name that seems unknown.
 	unsure bool
 }
 
 // checkAlerts also fills in the section's defaults and reads the rule files.
 func (c *Config) checkAlerts() schemas.Faults {
-	a, check := &c.Alerts, &alertCheck{Config: c, servers: slices.Clone(c.Servers)}
+	a, check := &c.Alerts, &alertCheck{Config: c}
 	a.Interval, a.Cooldown, a.Retention = cmp.Or(a.Interval, DefaultAlertInterval), cmp.Or(a.Cooldown, DefaultAlertCooldown), cmp.Or(a.Retention, DefaultAlertRetention)
 	if a.Interval < schemas.MinInterval {
 		check.in("alerts")("interval", "%s is too short; use %s or more", a.Interval, schemas.MinInterval)
-	}
-	if c.Servers == nil {
-		check.servers = []Server{{Name: "local"}}
-	}
-	for i := range check.servers {
-		if s := &check.servers[i]; s.Tags == nil {
-			s.Tags = c.Defaults.Tags
-		}
 	}
 	check.readRules()
 	for name, override := range a.Rules {
@@ -168,7 +158,7 @@ func (c *alertCheck) readRule(path string) {
 // known refuses the name of a rule, a server or a tag that the config does not have.
 func (c *alertCheck) known(field, what, name string) bool {
 	var names []string
-	for _, server := range c.servers {
+	for _, server := range c.Servers {
 		names = append(names, map[string][]string{"server": {server.Name}, "tag": server.Tags}[what]...)
 	}
 	if what == "rule" {
@@ -200,8 +190,8 @@ func (c *alertCheck) override(name string, override Override) {
 	if slices.ContainsFunc(c.faults, func(f schemas.Fault) bool { return f.File == r.File && r.File != "" }) {
 		return
 	}
-	for i, before := 0, len(c.faults); i < len(c.servers) && len(c.faults) == before; i++ {
-		server := &c.servers[i]
+	for i, before := 0, len(c.faults); i < len(c.Servers) && len(c.faults) == before; i++ {
+		server := &c.Servers[i]
 		r.CheckOrder(c.Alerts.SettingsOf(r, server), func(_, format string, args ...any) {
 			c.in(section)("", "on server %q, "+format, append([]any{server.Name}, args...)...)
 		})

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -50,30 +49,26 @@ type Config struct {
 	Lines schemas.Lines `yaml:"-"`
 }
 
-// Server is one server to watch.
-type Server struct {
-	Name string `yaml:"name" required:"true" doc:"Its name in the store. Rows and marks follow the name, not the URL."`
-	URL  string `yaml:"url" required:"true" doc:"postgres://…, sqlserver://…, either driver's key=value form, local://, or a plugin's own scheme."`
-	Settings
-}
-
-// Settings is the part of a server that can be shared.
-type Settings struct {
-	PasswordEnv    string   `yaml:"password_env" doc:"The environment variable that holds the password."`
-	PasswordFile   string   `yaml:"password_file" doc:"The file that holds the password."`
-	Tags           []string `yaml:"tags" doc:"Labels, shown by status."`
-	Collectors     []string `yaml:"collectors" doc:"The collectors to run. Leave it out for all that apply."`
-	MaxConnections int      `yaml:"max_connections" doc:"How many runs may use the server at once. Default: 4."`
-	Options        Options  `yaml:"options" doc:"Handed to the plugin."`
-}
-
 // Collector overrides what a collector declares.
 type Collector struct {
-	Enabled   *bool         `yaml:"enabled" doc:"false turns it off on every server."`
-	Interval  time.Duration `yaml:"interval" doc:"Time between runs."`
-	Timeout   time.Duration `yaml:"timeout" doc:"The longest silence from the source before a run fails."`
-	Retention time.Duration `yaml:"retention" doc:"How long its rows are kept."`
-	Options   Options       `yaml:"options" doc:"Handed to the plugin."`
+	Enabled    *bool         `yaml:"enabled" doc:"false turns it off on every server. true turns on one that is off by default."`
+	Tags       []string      `yaml:"tags" doc:"Run it only on the servers that have one of these tags."`
+	ExceptTags []string      `yaml:"except_tags" doc:"Do not run it on the servers that have one of these tags."`
+	Interval   time.Duration `yaml:"interval" doc:"Time between runs."`
+	Timeout    time.Duration `yaml:"timeout" doc:"The longest silence from the source before a run fails."`
+	Retention  time.Duration `yaml:"retention" doc:"How long its rows are kept."`
+	Options    Options       `yaml:"options" doc:"Handed to the plugin."`
+}
+
+// RunsOn says whether the config has a collector run on a server of its engine.
+// One that is off by default runs where the config asks for it: by enabled, by tag or in the server's list.
+func (c *Config) RunsOn(d *schemas.Declaration, server *Server) bool {
+	settings := c.Collectors[d.Name]
+	listed, tagged := slices.Contains(server.Collectors, d.Name), server.hasAny(settings.Tags)
+	if server.Collectors != nil && !listed || settings.Tags != nil && !tagged || server.hasAny(settings.ExceptTags) {
+		return false
+	}
+	return *cmp.Or(settings.Enabled, new(!d.Disabled || listed || tagged))
 }
 
 // Plugin is the settings of one executable in plugin_dir.
@@ -151,28 +146,22 @@ func (c *Config) check() (faults schemas.Faults) {
 		refuse("lease", "%s is too short; use 1s or more", c.Lease)
 	}
 	settings("defaults", c.Defaults)
-	names := map[string]string{}
 	for i, s := range c.Servers {
-		field := fmt.Sprintf("servers[%d]", i)
-		switch first, duplicate := names[strings.ToLower(s.Name)]; {
-		case strings.TrimSpace(s.Name) == "":
-			refuse(field+".name", "missing; give the server a name")
-		case strings.ContainsFunc(s.Name, unicode.IsControl) || len(s.Name) > 200:
-			refuse(field+".name", "must be one line of at most 200 bytes")
-		case duplicate:
-			refuse(field+".name", "duplicate: line %d also names a server %q; rename one", c.Lines.Of(first), s.Name)
-		}
-		names[strings.ToLower(s.Name)] = field + ".name"
-		if s.URL == "" {
-			refuse(field+".url", "missing; add one such as postgres://monitor@db.example/app")
-		}
-		settings(field, s.Settings)
+		settings(fmt.Sprintf("servers[%d]", i), s.Settings)
 	}
+	c.listServers(refuse)
 	for name, collector := range c.Collectors {
 		if collector.Interval != 0 && collector.Interval < schemas.MinInterval {
 			refuse("collectors."+name+".interval", "%s is too short; use %s or more", collector.Interval, schemas.MinInterval)
 		}
 		options("collectors."+name, collector.Options)
+		for key, tags := range map[string][]string{"tags": collector.Tags, "except_tags": collector.ExceptTags} {
+			for _, tag := range tags {
+				if err := c.hasTag(tag); err != nil {
+					refuse("collectors."+name+"."+key, "%v", err)
+				}
+			}
+		}
 	}
 	return faults
 }
@@ -192,12 +181,8 @@ func (c *Config) fillIn() error {
 			*dir = name
 		}
 	}
-	if c.Servers == nil {
-		c.Servers = []Server{{Name: "local", URL: LocalURL}}
-	}
 	paths := []*string{&c.DataDir, &c.PluginDir, &c.CollectorDir, &c.CensusPin, &c.StorePasswordFile}
 	for i := range c.Servers {
-		c.Servers[i].inherit(c.Defaults)
 		paths = append(paths, &c.Servers[i].PasswordFile)
 	}
 	for _, path := range paths {
@@ -206,27 +191,6 @@ func (c *Config) fillIn() error {
 		}
 	}
 	return nil
-}
-
-func (s *Settings) inherit(defaults Settings) {
-	if s.PasswordEnv == "" && s.PasswordFile == "" {
-		s.PasswordEnv, s.PasswordFile = defaults.PasswordEnv, defaults.PasswordFile
-	}
-	if s.Tags == nil {
-		s.Tags = defaults.Tags
-	}
-	if s.Collectors == nil {
-		s.Collectors = defaults.Collectors
-	}
-	s.MaxConnections = max(cmp.Or(s.MaxConnections, defaults.MaxConnections, DefaultMaxConnections), 1)
-	for key, value := range defaults.Options {
-		if s.Options == nil {
-			s.Options = Options{}
-		}
-		if _, own := s.Options[key]; !own {
-			s.Options[key] = value
-		}
-	}
 }
 
 // userDataDir is empty for an account without a home.
@@ -242,21 +206,4 @@ func userDataDir() string {
 		dir = filepath.Join(home, ".local", "share")
 	}
 	return filepath.Join(dir, "tidemark")
-}
-
-// ServerNames lists the servers in the config's order.
-func (c *Config) ServerNames() []string {
-	names := make([]string, len(c.Servers))
-	for i, server := range c.Servers {
-		names[i] = server.Name
-	}
-	return names
-}
-
-// HasServer is an error, which says what was meant, unless the config has a server of this name.
-func (c *Config) HasServer(name string) error {
-	if names := c.ServerNames(); !slices.Contains(names, name) {
-		return fmt.Errorf("unknown server %q; %s", name, schemas.Suggest(name, names))
-	}
-	return nil
 }

@@ -37,6 +37,8 @@ const duration = `(\d+d ?)?(\d+(\.\d+)? ?(ns|us|µs|ms|s|m|h) ?)*`
 
 var name = schema{"pattern": schemas.NamePattern, "maxLength": schemas.MaxNameLength}
 
+var version = schema{"type": []string{"string", "integer"}}
+
 // narrower says what a field's Go type cannot.
 var narrower = map[string]schema{
 	"Declaration.Name":    name,
@@ -45,6 +47,10 @@ var narrower = map[string]schema{
 	"Declaration.Kind":    {"enum": schemas.Kinds},
 	"Declaration.Columns": {"minItems": 1, "maxItems": schemas.MaxColumns},
 	"Declaration.Key":     {"maxItems": schemas.MaxKeyColumns, "uniqueItems": true},
+	"Config.Servers":      {"allOf": []schema{{"items": schema{"oneOf": []schema{{"required": []string{"name"}}, {"required": []string{"names"}}}}}}},
+	"Requires.Version":    version,
+	"Variant.Version":     version,
+	"Variant.Parts":       {"additionalProperties": schema{"type": []string{"string", "null"}}}, // a name alone stands for itself
 	"Column.Name":         name,
 	"Column.Type":         {"anyOf": []schema{{"enum": schemas.Types}, {"pattern": `^decimal ?\( ?\d{1,2} ?(, ?\d{1,2} ?)?\)$`}}},
 	"Watermark.Overlap":   {"type": []string{"string", "integer"}, "minimum": 0, "pattern": `^(\d+|` + duration + `)$`},

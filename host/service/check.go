@@ -49,9 +49,8 @@ type Finding struct {
 	Message   string        `json:"message"`
 }
 
-// TryServers probes every server at once. Each gets a finding, and so does each collector that cannot run on it.
-func TryServers(ctx context.Context, c *catalog.Catalog) []Finding {
-	names := c.Config.ServerNames()
+// TryServers probes the named servers at once. Each gets a finding, and so does each collector that cannot run on it.
+func TryServers(ctx context.Context, c *catalog.Catalog, names []string) []Finding {
 	findings := make([][]Finding, len(names))
 	var group sync.WaitGroup
 	var mu sync.Mutex

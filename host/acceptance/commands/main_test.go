@@ -27,6 +27,7 @@ func TestLive(t *testing.T) {
 				source := pgtest.New(t)
 				env.Values["source"] = source
 				env.Setenv("SOURCE", source.URL)
+				env.Setenv("DATABASE", source.Name)
 				env.Setenv("ADDRESS", source.URL[strings.Index(source.URL, "@")+1:])
 				if store == "postgres" {
 					env.Setenv("STORE", "store: "+pgtest.New(t).URL)

@@ -14,7 +14,7 @@ import (
 	"github.com/tidemark/tidemark/storage/postgres"
 )
 
-const version = "0.1.0"
+const version = "0.2.0"
 
 func main() {
 	releaseStartUpPages()
