@@ -77,30 +77,56 @@ func (a *app) printFindings(findings []service.Finding) error {
 		return nil
 	}
 	err := a.printTable([]string{"server", "status", "note"}, table, "note")
-	if len(idle) > 0 {
-		fmt.Fprintln(a.stdout, "\nThese collectors do not apply, or wait for something optional. None is a failure.")
-	}
-	var places []string
-	for _, f := range idle {
-		if place := few(f.servers); !slices.Contains(places, place) {
-			places = append(places, place)
-		}
-	}
-	for _, place := range places {
-		fmt.Fprintf(a.stdout, "On %s:\n", output.Safe(place))
-		for _, f := range idle {
-			if few(f.servers) == place {
-				fmt.Fprintf(a.stdout, "  %s: %s\n", strings.Join(f.collectors, ", "), output.Safe(f.message))
-			}
-		}
-	}
+	a.printIdle(abridge(idle))
 	fmt.Fprintln(a.stdout)
 	return err
 }
 
+// abridge keeps one example where the same collectors have many reasons, as when each names its server's database.
+func abridge(idle []sharedFinding) (kept []sharedFinding) {
+	reasons, places := map[string]int{}, map[string]int{}
+	for _, f := range idle {
+		reasons[fmt.Sprint(f.collectors)]++
+	}
+	for _, f := range idle {
+		key := fmt.Sprint(f.collectors)
+		if i, seen := places[key]; seen {
+			kept[i].servers = append(kept[i].servers, f.servers...)
+			continue
+		}
+		if reasons[key] > handful {
+			places[key], f.message = len(kept), fmt.Sprintf("on %s, %s (for the others, use --server NAME)", f.servers[0], f.message)
+		}
+		kept = append(kept, f)
+	}
+	return kept
+}
+
+func (a *app) printIdle(idle []sharedFinding) {
+	if len(idle) > 0 {
+		fmt.Fprintln(a.stdout, "\nThese collectors do not apply, or wait for something optional. None is a failure.")
+	}
+	for len(idle) > 0 {
+		servers := idle[0].servers
+		fmt.Fprintf(a.stdout, "On %s:\n", output.Safe(few(servers)))
+		var rest []sharedFinding
+		for _, f := range idle {
+			if slices.Equal(f.servers, servers) {
+				fmt.Fprintf(a.stdout, "  %s: %s\n", strings.Join(f.collectors, ", "), output.Safe(f.message))
+			} else {
+				rest = append(rest, f)
+			}
+		}
+		idle = rest
+	}
+}
+
+// handful is as many as are listed before they are counted.
+const handful = 3
+
 // few names a few servers, or counts many.
 func few(servers []string) string {
-	if len(servers) <= 3 {
+	if len(servers) <= handful {
 		return strings.Join(servers, ", ")
 	}
 	return fmt.Sprintf("%d servers (%s … %s)", len(servers), servers[0], servers[len(servers)-1])
