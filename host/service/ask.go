@@ -19,6 +19,9 @@ type Questions interface {
 	Collection(context.Context, CollectionRequest) (Collection, error)
 }
 
+// questionSlots are beside the host's slots for queries, so that runaway statements cannot shut the questions out.
+var questionSlots = make(chan struct{}, 2)
+
 // Ask answers one question, about a server of the config or about all those of an engine.
 func (h *Host) Ask(ctx context.Context, request questions.Request) (answer questions.Answer, err error) {
 	c, err := h.Catalog(ctx)
@@ -35,6 +38,8 @@ func (h *Host) Ask(ctx context.Context, request questions.Request) (answer quest
 	select {
 	case h.queries <- struct{}{}:
 		defer func() { <-h.queries }()
+	case questionSlots <- struct{}{}:
+		defer func() { <-questionSlots }()
 	case <-time.After(questions.Timeout):
 		return answer, fmt.Errorf("%d other queries have kept the store busy for %s; end one, or try again", maxQueries, questions.Timeout)
 	case <-ctx.Done():

@@ -71,7 +71,7 @@ func (s *session) read(ctx context.Context, sql string, into *query.Result) erro
 	}); err != nil {
 		return err
 	}
-	if _, err := s.conn.ExecContext(ctx, "CREATE TEMPORARY TABLE _result AS SELECT "+casts+" FROM query($1)", sql); err != nil {
+	if _, err := s.conn.ExecContext(ctx, "CREATE TEMPORARY TABLE _result AS SELECT "+casts+" FROM query($1)"+into.Limit(), sql); err != nil {
 		if failure, ok := errors.AsType[*duckdb.Error](err); ok {
 			failure.Msg, _, _ = strings.Cut(failure.Msg, "\n\nLINE 1: ") // it points into this statement, not the user's
 			return failure

@@ -29,12 +29,28 @@ func (s *session) beginQuery(ctx context.Context) error {
 	if s.pg.TxStatus() != 'I' {
 		return nil
 	}
+	// The server ends the statement by itself soon after its deadline, in case this process is killed first.
+	timeout := storage.LongDeadline
+	if deadline, ok := ctx.Deadline(); ok {
+		timeout = max(time.Until(deadline), 0) + time.Second
+	}
 	return s.classify(s.pg.Exec(ctx, fmt.Sprintf(`BEGIN READ WRITE; SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d;
 		SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1; SET LOCAL jit = off`,
-		storage.LongDeadline.Milliseconds(), storage.Deadline.Milliseconds())).Close())
+		timeout.Milliseconds(), storage.Deadline.Milliseconds())).Close())
 }
 
+// restrainSQL keeps a runaway from filling the disk that collection needs, and from outliving a killed client.
+// Only a superuser may do the first. The second needs PostgreSQL 14, and is an error on some systems.
+const restrainSQL = `SELECT set_config('temp_file_limit', '10GB', true) WHERE current_setting('is_superuser') = 'on' AND current_setting('temp_file_limit') = '-1';
+	SELECT set_config('client_connection_check_interval', '1s', true) WHERE current_setting('client_connection_check_interval', true) = '0' AND version() LIKE '%linux%'`
+
 func (s *session) Read(ctx context.Context, sql string, into *query.Result) error {
+	if err := s.beginQuery(ctx); err != nil {
+		return err
+	}
+	if err := s.pg.Exec(ctx, restrainSQL).Close(); err != nil {
+		return s.classify(err)
+	}
 	return s.read(ctx, sql, nil, into)
 }
 

@@ -32,6 +32,14 @@ type Result struct {
 	started bool
 }
 
+// Limit is a clause for the end of a SELECT, if the sink has a method MaxRows that says it wants no more.
+func (r *Result) Limit() string {
+	if sink, bounded := r.sink.(interface{ MaxRows() int }); bounded {
+		return fmt.Sprintf(" LIMIT %d", sink.MaxRows())
+	}
+	return ""
+}
+
 // Start names the columns.
 func (r *Result) Start(columns []schemas.Column) {
 	r.columns = columns
