@@ -73,6 +73,8 @@ func (s sample) answer(t *testing.T, env *hosttest.Env, q questions.Question, fr
 		request.Server = "standby"
 	case q.Name == "runs":
 		request.Name = "wait_stats"
+	case q.Name == "gaps":
+		request.Name, request.ID = "wait_stats", "90"
 	case q.Name == "deadlock":
 		request.ID = planted("deadlocks")
 		request.Name = request.ID
