@@ -9,7 +9,8 @@ import (
 )
 
 // Fill prepares an environment's store for its config, and gives every running collector its history on every server.
-// It leaves the host closed. For DuckDB the test must link the driver.
+// The host itself then makes the rollups. It is left closed, with its clock at End.
+// For DuckDB the test must link the driver.
 func (f Fleet) Fill(t testing.TB, e *hosttest.Env) {
 	t.Helper()
 	must := func(err error) {
@@ -18,22 +19,33 @@ func (f Fleet) Fill(t testing.TB, e *hosttest.Env) {
 			t.Fatal(err)
 		}
 	}
-	_, err := e.Host().Purge(t.Context(), service.PurgeRequest{}) // it makes the tables, and asks no server
-	must(err)
+	purge := func() {
+		_, err := e.Host().Purge(t.Context(), service.PurgeRequest{})
+		must(err)
+	}
+	load := func(file string, statements []string) {
+		run := func(statement string) { e.Postgres.Exec(statement) }
+		if e.Postgres == nil {
+			db, err := sql.Open("duckdb", file+"?memory_limit=2GB")
+			must(err)
+			defer db.Close()
+			run = func(statement string) {
+				_, err := db.ExecContext(t.Context(), "SET TimeZone = 'UTC'; "+statement)
+				must(err)
+			}
+		}
+		for _, statement := range statements {
+			run(statement)
+		}
+	}
+	e.SetClock(f.End)
+	purge() // it makes the tables, and asks no server
 	c, err := e.Host().Catalog(t.Context())
 	must(err)
 	e.Restart()
-	exec := func(statement string) { e.Postgres.Exec(statement) }
-	if e.Postgres == nil {
-		db, err := sql.Open("duckdb", service.DuckDBFile(c.Config))
-		must(err)
-		defer db.Close()
-		exec = func(statement string) {
-			_, err := db.ExecContext(t.Context(), "SET TimeZone = 'UTC'; "+statement)
-			must(err)
-		}
-	}
-	for _, statement := range f.Statements(c.Running()) {
-		exec(statement)
+	load(service.DuckDBFile(c.Config), f.Statements(c.Running()))
+	purge()
+	if e.Restart(); e.Postgres != nil {
+		e.Postgres.Exec("VACUUM ANALYZE") // as autovacuum would have
 	}
 }
