@@ -17,6 +17,12 @@ import (
 // PluginPrefix starts the file name of every plugin in plugin_dir.
 const PluginPrefix = "tidemark-plugin-"
 
+// loginEnv is what the SQL Server driver's Kerberos and Entra logins read. Only the bundle sees it.
+var loginEnv = []string{
+	"KRB5_CONFIG", "KRB5CCNAME", "KRB5_KTNAME",
+	"AZURE_CLIENT_ID", "AZURE_TENANT_ID", "AZURE_FEDERATED_TOKEN_FILE", "AZURE_AUTHORITY_HOST", "IDENTITY_ENDPOINT", "IDENTITY_HEADER",
+}
+
 // discover lists the plugins to start, the bundle first. The host reads the collector files
 // and hands them over, so that a bundle that restarts serves the files that were checked.
 func discover(cfg *config.Config, bundle client.Command) (commands []client.Command, faults schemas.Faults) {
@@ -36,7 +42,7 @@ func discover(cfg *config.Config, bundle client.Command) (commands []client.Comm
 		return names
 	}
 
-	bundle.Name = BundleName
+	bundle.Name, bundle.Env = BundleName, slices.Concat(bundle.Env, config.Plugin{Env: loginEnv}.Environ())
 	for _, name := range list("collector_dir", cfg.CollectorDir) {
 		if !slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(name))) {
 			continue
