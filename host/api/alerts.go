@@ -2,21 +2,10 @@ package api
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/storage"
 )
-
-func init() { moreRoutes = append(moreRoutes, (*Server).alertRoutes) }
-
-func (s *Server) alertRoutes(mux *http.ServeMux) {
-	for name, handler := range map[string]http.HandlerFunc{
-		"list": operation(s.host.Alerts), "history": operation(s.host.AlertHistory), "mute": operation(s.host.Mute), "unmute": operation(s.host.Unmute),
-	} {
-		mux.Handle("POST "+prefix+"alert/"+name, handler)
-	}
-}
 
 func (c *Client) Alerts(ctx context.Context, _ struct{}) (service.Alerts, error) {
 	return call[service.Alerts](ctx, c, "alert/list", nil)

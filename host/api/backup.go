@@ -7,13 +7,9 @@ import (
 	"net/url"
 )
 
-func init() {
-	// The copy is the response: a token's holder must not be able to name files on the host.
-	moreRoutes = append(moreRoutes, func(s *Server, mux *http.ServeMux) {
-		mux.HandleFunc("POST "+prefix+"backup", func(w http.ResponseWriter, r *http.Request) {
-			stream(w, func() error { return s.host.Backup(r.Context(), w) })
-		})
-	})
+// backup answers with the copy: a token's holder must not be able to name files on the host.
+func (s *Server) backup(w http.ResponseWriter, r *http.Request) {
+	stream(w, func() error { return s.host.Backup(r.Context(), w) })
 }
 
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {

@@ -8,13 +8,6 @@ import (
 	"strings"
 )
 
-func init() {
-	moreRoutes = append(moreRoutes, func(s *Server, mux *http.ServeMux) {
-		mux.HandleFunc("GET /metrics", s.metrics)
-		mux.HandleFunc("GET /health", s.health)
-	})
-}
-
 func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	body := io.Writer(w)

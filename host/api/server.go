@@ -119,21 +119,19 @@ func (s *Server) routes() http.Handler {
 	for name, handler := range map[string]http.HandlerFunc{
 		"collect": operation(s.host.Collect), "status": operation(s.host.Status), "explain": operation(s.host.Explain),
 		"rewind": operation(s.host.Rewind), "purge": operation(s.host.Purge), "verify": operation(s.host.Verify),
-		"reload": operation(s.host.Reload), "import": s.importFile, "query": s.query,
+		"reload": operation(s.host.Reload), "import": s.importFile, "query": s.query, "backup": s.backup,
+		"alert/list": operation(s.host.Alerts), "alert/history": operation(s.host.AlertHistory), "alert/mute": operation(s.host.Mute), "alert/unmute": operation(s.host.Unmute),
+		"select": operation(s.host.Select), "ping": operation(ping),
 		"ask": operation(s.host.Ask), "fleet": operation(s.host.Fleet), "collection": operation(s.host.Collection),
 		"link": operation(s.link), "sign-in": http.MaxBytesHandler(operation(s.signIn), 1024).ServeHTTP,
 	} {
 		mux.Handle("POST "+prefix+name, handler)
 	}
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { dashboard.Page(w, http.StatusOK) })
-	for _, add := range moreRoutes {
-		add(s, mux)
-	}
+	mux.HandleFunc("GET /metrics", s.metrics)
+	mux.HandleFunc("GET /health", s.health)
 	return mux
 }
-
-// moreRoutes are those that their own files add.
-var moreRoutes []func(*Server, *http.ServeMux)
 
 func decode(w http.ResponseWriter, r *http.Request, into any) bool {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequest))

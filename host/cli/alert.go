@@ -16,8 +16,6 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).alertCommand) }
-
 func (a *app) alertCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "alert",

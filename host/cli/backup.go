@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,13 +13,6 @@ import (
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/host/service"
 )
-
-func init() { moreCommands = append(moreCommands, (*app).backupCommand) }
-
-// backer is the running host, or one in this process.
-type backer interface {
-	Backup(context.Context, io.Writer) error
-}
 
 func (a *app) backupCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -40,7 +32,7 @@ func (a *app) backupCommand() *cobra.Command {
 				return err
 			}
 			vacant := func() error { return checkVacant(args[0], service.DuckDBFile(host.Config()), *force) }
-			size, err := writeWhole(args[0], vacant, func(w io.Writer) error { return operations.(backer).Backup(command.Context(), w) })
+			size, err := writeWhole(args[0], vacant, func(w io.Writer) error { return operations.Backup(command.Context(), w) })
 			if err != nil {
 				return fmt.Errorf("%w\nno backup was written", err)
 			}

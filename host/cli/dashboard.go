@@ -8,8 +8,6 @@ import (
 	"github.com/tidemark/tidemark/host/service"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).dashboardCommand) }
-
 func (a *app) dashboardCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "dashboard",

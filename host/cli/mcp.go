@@ -16,8 +16,6 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).mcpCommand) }
-
 func (a *app) mcpCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "mcp",

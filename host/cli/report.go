@@ -17,8 +17,6 @@ import (
 	"github.com/tidemark/tidemark/host/service"
 )
 
-func init() { moreCommands = append(moreCommands, (*app).reportCommand) }
-
 // tableRows is how many rows of a section a terminal gets by default.
 const tableRows = 10
 

@@ -70,9 +70,6 @@ func (a *app) execute(ctx context.Context, args []string) (code int) {
 	return exitFailure
 }
 
-// moreCommands are those that their own files add.
-var moreCommands []func(*app) *cobra.Command
-
 // usageError is wrong usage that a command finds for itself.
 type usageError struct{ error }
 
@@ -98,13 +95,9 @@ func (a *app) root() *cobra.Command {
 		a.running = err == nil
 		return err
 	}
-	root.AddCommand(a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(),
-		a.explainCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(), a.sqlCommand(), a.grantsCommand())
-	root.AddCommand(a.pluginCommand(), a.initCommand(), a.versionCommand())
-	for _, command := range moreCommands {
-		root.AddCommand(command(a))
-	}
-	a.addCompletions(root)
+	root.AddCommand(a.initCommand(), a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(), a.explainCommand(),
+		a.dashboardCommand(), a.reportCommand(), a.mcpCommand(), a.alertCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(),
+		a.backupCommand(), a.sqlCommand(), a.grantsCommand(), a.pluginCommand(), a.versionCommand())
 	return root
 }
 

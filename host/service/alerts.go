@@ -14,8 +14,6 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-func init() { chores = append(chores, (*Host).keepAlerting) }
-
 // AlertEngine makes an engine for the servers that this host watches. A serving host runs its own.
 func (h *Host) AlertEngine(ctx context.Context) (*alert.Engine, error) {
 	_, r, err := h.ready(ctx)

@@ -12,9 +12,6 @@ import (
 	"github.com/tidemark/tidemark/schemas/pgurl"
 )
 
-// chores run beside the schedule for as long as the host serves.
-var chores = []func(*Host, context.Context){(*Host).keepPurging}
-
 // Serve collects on schedule until ctx ends. It calls started once the store is ready.
 func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error {
 	c, r, err := h.ready(ctx)
@@ -46,9 +43,8 @@ func (h *Host) Serve(ctx context.Context, started func(*catalog.Catalog)) error 
 	defer beside.Wait()
 	defer roster.stop()
 	started(c)
-	for _, chore := range chores {
-		beside.Go(func() { chore(h, ctx) })
-	}
+	beside.Go(func() { h.keepPurging(ctx) })
+	beside.Go(func() { h.keepAlerting(ctx) })
 	for {
 		var reply chan error
 		select {

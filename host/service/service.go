@@ -37,6 +37,7 @@ type Operations interface {
 	Verify(context.Context, []Declared) (schemas.Faults, error)
 	Import(context.Context, ImportRequest) (Imported, error)
 	Query(context.Context, QueryRequest, io.Writer) error
+	Backup(context.Context, io.Writer) error
 	Questions
 }
 
