@@ -3,6 +3,7 @@ package storetest
 import (
 	"errors"
 	"math"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -61,11 +62,17 @@ func rowsAndCheckpointCommitTogether(f *fixture) {
 	}
 }
 
-// The columns of checkpoints are the store format: this row must read the same in every later release.
+// A store as the first release left it must open whole, and its checkpoint read the same, in every later one.
 func firstFormatReads(f *fixture) {
+	tables, err := os.ReadFile("../migrations/0001_host_tables.sql")
+	f.check(err)
+	f.behindItsBack(string(tables) + `INSERT INTO store_format VALUES (1); INSERT INTO servers VALUES (1, 'a');
+		CREATE TABLE t (server_id bigint NOT NULL, collection_time timestamptz NOT NULL, id bigint, "at" timestamptz);
+		INSERT INTO t VALUES (1, now(), 42, now());
+		INSERT INTO checkpoints (server_id, collector, database_name, version, mark, frame, numeric_mark, seal, seal_twin, latest, flags, baselines)
+		VALUES (1, 't', '', 7, 100, 'local', 5, 50, 60, 110, 10, 'old')`)
 	f.prepare("id int64, at timestamptz", eventsByID)
-	f.behindItsBack(`INSERT INTO checkpoints (server_id, collector, database_name, version, mark, frame, numeric_mark, seal, seal_twin, latest, flags)
-		VALUES (1, 't', '', 7, 100, 'local', 5, 50, 60, 110, 10)`)
+	f.expect("SELECT name, id FROM t JOIN servers USING (server_id)", "a|42")
 	want := watermark.Position{Mark: 100, Frame: watermark.Local, Number: 5, Seal: 50, SealTwin: 60, Latest: 110, Settled: true, Reseeded: true}
 	if got := f.checkpoint(); got.Version != 7 || got.Position != want {
 		f.Fatalf("got %+v, want version 7 and %+v", got, want)
