@@ -13,11 +13,11 @@ import (
 // hourlySQL stands in for a table, under its name. The whole hours of the range come from its rollup.
 // What lies before and after them is rolled up on the spot, so the answer covers the same time.
 const hourlySQL = `WITH rolled AS (
-    SELECT * FROM %[2]s WHERE server_id = @server AND collection_time >= @from AND collection_time <= @to - interval '1 hour'
+    SELECT * FROM %[2]s WHERE server_id = @server AND collection_time >= @rolled_from AND collection_time < @rolled_to
 ), rest AS (
-    SELECT * FROM %[1]s WHERE server_id = @server AND %[3]s >= @from AND %[3]s < (SELECT coalesce(min(collection_time), @to) FROM rolled)
+    SELECT * FROM %[1]s WHERE server_id = @server AND %[3]s >= @from AND %[3]s < @rolled_from
     UNION ALL
-    SELECT * FROM %[1]s WHERE server_id = @server AND %[3]s >= @from AND %[3]s < @to AND %[3]s >= (SELECT max(collection_time) + interval '1 hour' FROM rolled)
+    SELECT * FROM %[1]s WHERE server_id = @server AND %[3]s >= @rolled_to AND %[3]s < @to
 ), %[1]s AS (
     SELECT server_id, collection_time AS %[3]s, %[4]s FROM rolled
     UNION ALL
@@ -25,6 +25,23 @@ const hourlySQL = `WITH rolled AS (
 )
 SELECT * FROM (%[7]s
 ) AS question`
+
+// rolledSQL finds those whole hours. It is asked first, since DuckDB skips a table's other blocks only for bounds that are values.
+const rolledSQL = `SELECT coalesce(min(collection_time), @to) AS first, coalesce(max(collection_time) + interval '1 hour', @to) AS last
+FROM %s WHERE server_id = @server AND collection_time >= @from AND collection_time <= @to - interval '1 hour'`
+
+// askHourly has no rows, and names the rollup as missing, if no host has made that yet.
+func (q *Question) askHourly(ctx context.Context, store storage.Store, r Request, server int64, d *schemas.Declaration) (Answer, error) {
+	rollup := d.Hourly().TableName()
+	rolled := Question{Name: q.Name, Reads: []string{rollup}, SQL: fmt.Sprintf(rolledSQL, storage.Quote(rollup))}
+	hours, err := rolled.ask(ctx, store, r, server)
+	if err != nil || len(hours.Missing) > 0 {
+		return hours, err
+	}
+	r.rolled, r.Bucket = [2]any(hours.Rows[0]), (r.Bucket+3599)/3600*3600
+	hourly := q.hourly(d)
+	return hourly.ask(ctx, store, r, server)
+}
 
 // hourly is the same question, put to the rollup of a collector's table.
 func (q *Question) hourly(d *schemas.Declaration) Question {
@@ -60,10 +77,8 @@ func (q *Question) Ask(ctx context.Context, store storage.Store, r Request, serv
 	if !q.Hourly || i < 0 {
 		return q.ask(ctx, store, r, server)
 	}
-	hourly, coarse := q.hourly(collectors[i]), r
-	coarse.Bucket = (r.Bucket + 3599) / 3600 * 3600
 	if r.To.Sub(r.From) > longRange {
-		answer, err := hourly.ask(ctx, store, coarse, server)
+		answer, err := q.askHourly(ctx, store, r, server, collectors[i])
 		if err != nil || len(answer.Missing) == 0 {
 			return answer, err
 		}
@@ -73,7 +88,7 @@ func (q *Question) Ask(ctx context.Context, store storage.Store, r Request, serv
 	if err != nil || len(answer.Rows) > 0 || len(answer.Missing) > 0 {
 		return answer, err
 	}
-	if rolled, err := hourly.ask(ctx, store, coarse, server); err != nil || len(rolled.Rows) > 0 {
+	if rolled, err := q.askHourly(ctx, store, r, server, collectors[i]); err != nil || len(rolled.Rows) > 0 {
 		return rolled, err
 	}
 	return answer, nil

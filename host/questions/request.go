@@ -44,6 +44,9 @@ type Request struct {
 	Collector string `json:"collector,omitempty"`
 	// Limit is the most rows to give. Default: [MaxRows].
 	Limit int `json:"limit,omitempty"`
+
+	// rolled is @rolled_from and @rolled_to, the part of the range that a rollup covers.
+	rolled [2]any
 }
 
 // Complete fills in the defaults, and refuses a request that is out of bounds.
@@ -79,6 +82,7 @@ func bucketFor(seconds int64) int64 {
 var parameters = []schemas.Column{
 	{Name: "server", Type: schemas.Int64}, {Name: "from", Type: schemas.TimestampTZ}, {Name: "to", Type: schemas.TimestampTZ},
 	{Name: "bucket", Type: schemas.Float64}, {Name: "id", Type: schemas.Int64}, {Name: "name", Type: schemas.Text},
+	{Name: "rolled_from", Type: schemas.TimestampTZ}, {Name: "rolled_to", Type: schemas.TimestampTZ},
 }
 
 func (q *Question) bind(r Request, server int64) (storage.Question, error) {
@@ -91,7 +95,7 @@ func (q *Question) bind(r Request, server int64) (storage.Question, error) {
 		return storage.Question{}, fmt.Errorf("the question %s needs an id that is a 64-bit integer, not %.100q", q.Name, r.ID)
 	}
 	values := rows.NewBatch(parameters)
-	err = values.AppendRow(server, r.From, r.To, r.Bucket, id, r.Name)
+	err = values.AppendRow(server, r.From, r.To, r.Bucket, id, r.Name, r.rolled[0], r.rolled[1])
 	// One row more than is wanted shows whether there are more.
 	return storage.Question{SQL: q.SQL, Values: values, Reads: q.Reads, MaxRows: r.Limit + 1, Timeout: Timeout}, err
 }

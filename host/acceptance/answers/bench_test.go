@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidemark/tidemark/host/api"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/host/service"
@@ -28,7 +29,15 @@ func BenchmarkAnswers(b *testing.B) {
 		b.Run(store, func(b *testing.B) {
 			e := filledFleet(b, store)
 			b.Run("page", func(b *testing.B) { benchmarkPages(b, e) })
-			b.Run("mcp", func(b *testing.B) { benchmarkTools(b, e) })
+			b.Run("mcp", func(b *testing.B) {
+				server, err := api.Listen(e.Host()) // as `run` does, but nothing is collected or purged
+				must(b, err)
+				defer e.Restart()
+				defer server.Close()
+				server.Start()
+				benchmarkTools(b, e)
+			})
+			b.Run("alone", func(b *testing.B) { benchmarkTools(b, e) })
 		})
 	}
 }
@@ -50,6 +59,7 @@ func measure(b *testing.B, name string, call func() error) {
 func benchmarkPages(b *testing.B, e *hosttest.Env) {
 	host, ctx := e.Host(), b.Context()
 	defer e.Restart()
+	e.Expect("SELECT count(DISTINCT collection_time) FROM wait_stats_hourly", "720")
 	measure(b, "fleet", func() error { _, err := host.Fleet(ctx, struct{}{}); return err })
 	measure(b, "collection", func() error { _, err := host.Collection(ctx, service.CollectionRequest{}); return err })
 	for _, server := range busyServers {
@@ -87,9 +97,8 @@ func spansOf(question string) []time.Duration {
 	return spans
 }
 
-// benchmarkTools calls the real binary with no host running, so on DuckDB each call also opens the store.
+// benchmarkTools calls the real binary. With no host, each call on DuckDB also opens the store.
 func benchmarkTools(b *testing.B, e *hosttest.Env) {
-	e.Restart()
 	a := connect(b, e)
 	tool := func(name, tool string, arguments args) {
 		measure(b, name, func() error { _, err := a.try(b.Context(), tool, arguments); return err })

@@ -3,6 +3,7 @@ package synthetic
 import (
 	"database/sql"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/service"
@@ -19,7 +20,8 @@ func (f Fleet) Fill(t testing.TB, e *hosttest.Env) {
 			t.Fatal(err)
 		}
 	}
-	purge := func() {
+	purge := func(now time.Time) {
+		e.SetClock(now)
 		_, err := e.Host().Purge(t.Context(), service.PurgeRequest{})
 		must(err)
 	}
@@ -38,13 +40,12 @@ func (f Fleet) Fill(t testing.TB, e *hosttest.Env) {
 			run(statement)
 		}
 	}
-	e.SetClock(f.End)
-	purge() // it makes the tables, and asks no server
+	purge(f.End.Add(-f.Span)) // it makes the tables, and asks no server. Rollups start from its time
 	c, err := e.Host().Catalog(t.Context())
 	must(err)
 	e.Restart()
 	load(service.DuckDBFile(c.Config), f.Statements(c.Running()))
-	purge()
+	purge(f.End)
 	if e.Restart(); e.Postgres != nil {
 		e.Postgres.Exec("VACUUM ANALYZE") // as autovacuum would have
 	}
