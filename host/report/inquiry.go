@@ -105,8 +105,8 @@ func (i *Inquiry) Ask(ctx context.Context, request questions.Request) (Section, 
 	return section, nil
 }
 
-// streamOf finds the collector that fills a table, and the stream that says most about it.
-func (i *Inquiry) streamOf(table string) (collector service.Described, stream service.StreamStatus, found bool) {
+// streamOf finds the stream that says most about a table.
+func (i *Inquiry) streamOf(table string) (stream service.StreamStatus, found bool) {
 	telling := func(s service.StreamStatus) int {
 		return slices.Index([]bool{s.Failing, s.Status == schemas.OK, true}, true)
 	}
@@ -116,11 +116,11 @@ func (i *Inquiry) streamOf(table string) (collector service.Described, stream se
 		}
 		for _, s := range i.Streams {
 			if s.Collector == c.Collector && (!found || telling(s) < telling(stream)) {
-				collector, stream, found = c, s, true
+				stream, found = s, true
 			}
 		}
 	}
-	return collector, stream, found
+	return stream, found
 }
 
 func (i *Inquiry) whyEmpty(answer questions.Answer) string {
@@ -128,7 +128,7 @@ func (i *Inquiry) whyEmpty(answer questions.Answer) string {
 	if slices.Contains(schemas.HostTables, table) || strings.HasPrefix(table, schemas.HostPrefix) {
 		return ""
 	}
-	switch _, stream, found := i.streamOf(table); {
+	switch stream, found := i.streamOf(table); {
 	case !found || len(answer.Missing) > 0:
 		return fmt.Sprintf("Not collected: no collector fills %s for this server.", strings.TrimSuffix(table, schemas.TextViewSuffix))
 	case stream.Failing:

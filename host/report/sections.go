@@ -69,7 +69,7 @@ func (i *Inquiry) sampledIntervals() (names []string, seconds map[string]float64
 	seconds = map[string]float64{}
 	var quickest string
 	for _, c := range i.Collectors {
-		if _, stream, _ := i.streamOf(c.Table); stream.Collector != c.Collector || stream.Status == schemas.NotApplicable {
+		if stream, _ := i.streamOf(c.Table); stream.Collector != c.Collector || stream.Status == schemas.NotApplicable {
 			continue
 		}
 		if seconds[c.Collector] = c.IntervalSeconds; quickest == "" || c.IntervalSeconds < seconds[quickest] {

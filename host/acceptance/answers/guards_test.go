@@ -100,7 +100,12 @@ func TestGuards(t *testing.T) {
 		g := startGuarded(t, e)
 		t.Run("SQL only reads Tidemark's tables", g.checkRefusals)
 		t.Run("the page has no SQL", g.checkPage)
-		t.Run("runaways", g.checkRunaways)
+		ways := g.interfaces()
+		t.Run("a runaway by each way", func(t *testing.T) { g.checkRunaways(t, ways["query"], ways["api"], ways["mcp"]) })
+		export := func(ctx context.Context, sql string) (string, error) { // it has minutes, so no slot comes free
+			return g.post(ctx, g.token, "query", args{"sql": sql, "format": "csv"})
+		}
+		t.Run("a runaway in each slot", func(t *testing.T) { g.checkRunaways(t, export, export, export, export) })
 	})
 }
 
@@ -168,22 +173,21 @@ func (g *guarded) checkPage(t *testing.T) {
 	g.Expect("SELECT name FROM servers", "machine")
 }
 
-// checkRunaways has an endless statement in every slot. Collection and the questions go on, and cancelling ends them in the store.
-func (g *guarded) checkRunaways(t *testing.T) {
+// checkRunaways starts endless statements. Collection and the questions go on, and cancelling ends them in the store.
+func (g *guarded) checkRunaways(t *testing.T, ways ...func(context.Context, string) (string, error)) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var runaways sync.WaitGroup
 	defer runaways.Wait()
 	defer cancel()
-	ways := g.interfaces()
-	for _, name := range []string{"query", "api", "mcp", "mcp"} {
+	for _, way := range ways {
 		runaways.Go(func() {
-			if got, err := ways[name](ctx, endless); err == nil {
-				t.Errorf("%s ended with %s", name, got)
+			if got, err := way(ctx, endless); err == nil {
+				t.Errorf("it ended with %s", got)
 			}
 		})
 	}
 	if g.Postgres != nil {
-		hosttest.Eventually(t, "the statements to start", func() bool { return endlessInStore(g.Env) == "4" })
+		hosttest.Eventually(t, "the statements to start", func() bool { return endlessInStore(g.Env) == fmt.Sprint(len(ways)) })
 	}
 	since := time.Now().Add(time.Second).UTC().Format(time.RFC3339Nano)
 	hosttest.Eventually(t, "two more runs, as the page shows them", func() bool {
