@@ -26,6 +26,8 @@ type Backend interface {
 	Indexes(d *schemas.Declaration) []Index
 	// Indexed is the form in which an index holds a key column, given as an SQL expression.
 	Indexed(expression string, t schemas.Type) string
+	// Prunes reports whether constant bounds let a look-up skip parts of a table. Elsewhere they only mislead the planner.
+	Prunes(d *schemas.Declaration) bool
 	// ReservedTablesSQL lists the names that the database would resolve to a table of its own.
 	ReservedTablesSQL() string
 	// Layout says how the database is to keep tables.
@@ -89,6 +91,8 @@ type Statement struct {
 	Incoming *rows.Batch
 	// Long gives the statement [LongDeadline].
 	Long bool
+	// Bounded says that constants pick the few rows to join. A planner may take them for one, and loop over Incoming for each.
+	Bounded bool
 }
 
 // Segment is rows to append.

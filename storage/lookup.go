@@ -18,11 +18,15 @@ import (
 type lookUp struct {
 	*watermark.Rule
 	*store
-	// servers and stamps bound t by constants, so that a store opens only the row groups, chunks and shards that can match.
+	// servers and stamps bound t by constants, so that a store opens only the row groups or chunks that can match.
 	servers, stamps string
+	bounded         bool
 }
 
 func (s *store) lookUp(rule *watermark.Rule, incoming *rows.Batch) lookUp {
+	if !s.backend.Prunes(rule.Declaration) {
+		return lookUp{rule, s, "true", "true", false}
+	}
 	ids := map[int64]bool{}
 	first, last := watermark.Point(math.MaxInt64), watermark.None
 	servers, stamps := vectorOf(incoming, schemas.ServerIDColumn), vectorOf(incoming, cmp.Or(rule.Watermark.Column, schemas.CollectionTimeColumn))
@@ -36,7 +40,7 @@ func (s *store) lookUp(rule *watermark.Rule, incoming *rows.Batch) lookUp {
 		frame = watermark.UTC
 	}
 	return lookUp{rule, s, "t." + serversIn(slices.Sorted(maps.Keys(ids))),
-		fmt.Sprintf("t.%s BETWEEN %s AND %s", Quote(stamps.Name), pointLiteral(first, frame), pointLiteral(last, frame))}
+		fmt.Sprintf("t.%s BETWEEN %s AND %s", Quote(stamps.Name), pointLiteral(first, frame), pointLiteral(last, frame)), true}
 }
 
 func vectorOf(b *rows.Batch, name string) *rows.Vector {
@@ -103,7 +107,7 @@ func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Matc
 		into[i] = &filled[i]
 	}
 	counts := joinEach(inline, ", ", func(c schemas.Column) string { return "count(*) = count(" + Quote(c.Name) + ")" })
-	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming}, into, nil); err != nil {
+	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming, Bounded: l.bounded}, into, nil); err != nil {
 		return "", err
 	}
 	// Unlike IS NOT DISTINCT FROM, this can be hashed.

@@ -15,7 +15,7 @@ func BenchmarkCollect(b *testing.B) {
 		atTwoSizes(b, name, usual, func(s site, rows int) {
 			sh.Rows = rows
 			s.install(sh)
-			s.time(rows, "row", "collect")
+			s.time(rows, "collect")
 			s.expectRows("t", rows)
 		})
 	}
@@ -28,7 +28,7 @@ func BenchmarkCollect(b *testing.B) {
 	atTwoSizes(b, "replacing", 50_000, func(s site, rows int) {
 		s.install(shape{Kind: sdk.Upserts, Rows: rows, Active: rows, Numbers: 6, Text: 60})
 		s.MustRun("collect")
-		s.time(rows, "row", "collect")
+		s.time(rows, "collect")
 		s.expectRows("t", rows)
 	})
 	atTwoSizes(b, "file", 200_000, func(s site, rows int) {
@@ -37,7 +37,7 @@ func BenchmarkCollect(b *testing.B) {
 		s.Write("collectors/t.yaml", `{name: t, engine: postgresql, kind: events, key: id, watermark: {column: stamp}, query: "SELECT * FROM t WHERE stamp >= @since",
 			columns: [{name: id, type: int64}, {name: stamp, type: timestamptz}, {name: price, type: "decimal(18,2)"}, {name: ref, type: text}, {name: note, type: text}]}`)
 		s.Configure("servers: [{name: s, url: %q, collectors: [t]}]", source.URL)
-		s.time(rows, "row", "collect")
+		s.time(rows, "collect")
 		s.expectRows("t", rows)
 	})
 	atTwoSizes(b, "sqlserver", 20_000, func(s site, rows int) {
@@ -49,7 +49,7 @@ func BenchmarkCollect(b *testing.B) {
 			}
 		})
 		s.Configure("servers: [{name: s, url: %q, collectors: [job_history]}]", server.URL())
-		s.time(rows, "row", "collect")
+		s.time(rows, "collect")
 		s.expectRows("job_history", rows)
 	})
 }

@@ -21,13 +21,13 @@ func BenchmarkFiles(b *testing.B) {
 		}
 		atTwoSizes(b, "query/"+format, 100_000, func(s site, rows int) {
 			fill(s, rows)
-			s.time(rows, "row", export...)
+			s.time(rows, export...)
 		})
 		atTwoSizes(b, "import/"+format, 100_000, func(s site, rows int) {
 			fill(s, rows)
 			file := s.Write("t."+format, s.MustRun(export...))
 			s.Configure("servers: [{name: other, url: 'local://', collectors: [t]}]")
-			s.time(rows, "row", "import", "--server", "other", "--collector", "t", file)
+			s.time(rows, "import", "--server", "other", "--collector", "t", file)
 			s.expectRows("t", 2*rows)
 		})
 	}

@@ -63,26 +63,11 @@ func tree(pid int) []int {
 	return pids
 }
 
-// cpuOf is the CPU time of a process tree, ended children included.
-func cpuOf(pid int) (total time.Duration) {
-	const tick = 10 * time.Millisecond
-	for _, pid := range tree(pid) {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		if fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:])); len(fields) > 15 {
-			for _, field := range fields[11:15] {
-				n, _ := strconv.Atoi(field)
-				total += time.Duration(n) * tick
-			}
-		}
-	}
-	return total
-}
-
 func (s site) postgresCPU() time.Duration {
 	var pid int
 	content, _ := os.ReadFile(s.server.Dir + "/postmaster.pid")
 	_, _ = fmt.Sscan(string(content), &pid)
-	return cpuOf(pid)
+	return hosttest.CPUOf(pid)
 }
 
 // watchMemory samples a process tree's summed PSS until peak is called, which gives the most in MiB.
@@ -110,8 +95,8 @@ func watchMemory(pid int) (peak func() float64) {
 	return func() float64 { close(stop); return <-result }
 }
 
-// time runs a command once, and reports its wall time, and for each of so many units the CPU of Tidemark and of PostgreSQL.
-func (s site) time(units int, unit string, args ...string) {
+// time runs a command once, and reports its wall time, and for each row the CPU of Tidemark and of PostgreSQL.
+func (s site) time(rows int, args ...string) {
 	var log strings.Builder
 	command, postgres, began := s.Command(args...), s.postgresCPU(), time.Now()
 	command.Stderr = &log
@@ -123,7 +108,7 @@ func (s site) time(units int, unit string, args ...string) {
 		s.Fatalf("%v\n%s", err, &log)
 	}
 	s.ReportMetric(float64(time.Since(began)), "ns/op")
-	s.report(units, unit, command.ProcessState.UserTime()+command.ProcessState.SystemTime(), s.postgresCPU()-postgres, peak())
+	s.report(rows, "row", command.ProcessState.UserTime()+command.ProcessState.SystemTime(), s.postgresCPU()-postgres, peak())
 }
 
 func (s site) report(units int, unit string, own, postgres time.Duration, peak float64) {
@@ -139,9 +124,9 @@ func (s site) steady(runs int, interval time.Duration, ticks int) {
 	host := s.Start()
 	peak := watchMemory(host.Pid)
 	time.Sleep(warmUp*interval - interval/10)
-	own, postgres, from := cpuOf(host.Pid), s.postgresCPU(), time.Now()
+	own, postgres, from := hosttest.CPUOf(host.Pid), s.postgresCPU(), time.Now()
 	time.Sleep(time.Duration(ticks) * interval)
-	own, postgres = cpuOf(host.Pid)-own, s.postgresCPU()-postgres
+	own, postgres = hosttest.CPUOf(host.Pid)-own, s.postgresCPU()-postgres
 	s.report(runs*ticks, "run", own, postgres, peak())
 	s.ReportMetric(100*own.Seconds()/time.Since(from).Seconds(), "%core")
 	s.ReportMetric(0, "ns/op")

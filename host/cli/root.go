@@ -98,6 +98,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(a.initCommand(), a.runCommand(), a.reloadCommand(), a.collectCommand(), a.checkCommand(), a.censusCommand(), a.statusCommand(), a.explainCommand(),
 		a.dashboardCommand(), a.reportCommand(), a.mcpCommand(), a.alertCommand(), a.queryCommand(), a.importCommand(), a.rewindCommand(), a.purgeCommand(),
 		a.backupCommand(), a.sqlCommand(), a.grantsCommand(), a.pluginCommand(), a.versionCommand())
+	a.addCompletions(root)
 	return root
 }
 

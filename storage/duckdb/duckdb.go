@@ -139,6 +139,8 @@ func (*backend) Layout(context.Context, storage.Session) (storage.Layout, error)
 // Indexes is empty: each row group keeps its columns' ranges, and rows arrive in time order.
 func (*backend) Indexes(*schemas.Declaration) []storage.Index { return nil }
 
+func (*backend) Prunes(*schemas.Declaration) bool { return true }
+
 func (*backend) Indexed(expression string, _ schemas.Type) string { return expression }
 
 // ReservedTablesSQL lists none: the store's own schema comes first in the search path.

@@ -38,9 +38,16 @@ func extensionOf(ctx context.Context, s storage.Session) (e extension, err error
 func (b *backend) Layout(ctx context.Context, s storage.Session) (storage.Layout, error) {
 	e, err := extensionOf(ctx, s)
 	if err == nil {
+		_, chunked := e.(timescale)
+		b.chunked.Store(chunked)
 		b.settings.Store(new(e.settings()))
 	}
 	return e, err
+}
+
+// Prunes spares TimescaleDB its compressed history. Upserts are found by key, and are not compressed.
+func (b *backend) Prunes(d *schemas.Declaration) bool {
+	return b.chunked.Load() && d.Kind != schemas.Upserts
 }
 
 // plain is PostgreSQL by itself.

@@ -55,6 +55,7 @@ func Connect(ctx context.Context, url string, password func() (string, error)) (
 }
 
 type backend struct {
+	chunked atomic.Bool // by TimescaleDB
 	pool    *pgxpool.Pool
 	address string
 	host    atomic.Int32 // this process's id in tidemark_hosts, or 0

@@ -91,7 +91,15 @@ func (s *session) Exec(ctx context.Context, statement storage.Statement) (int64,
 }
 
 func (s *session) Scan(ctx context.Context, statement storage.Statement, into []any, each func() error) error {
+	if statement.Bounded {
+		if err := s.pg.Exec(ctx, "SET LOCAL enable_nestloop = off").Close(); err != nil {
+			return s.classify(err)
+		}
+	}
 	_, err := pgx.ForEachRow(pgx.RowsFromResultReader(s.conn.Conn().TypeMap(), s.run(ctx, statement)), into, each)
+	if statement.Bounded && err == nil {
+		err = s.pg.Exec(ctx, "SET LOCAL enable_nestloop TO DEFAULT").Close()
+	}
 	return s.classify(err)
 }
 
