@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -88,24 +89,29 @@ func (r *roster) settle(patience time.Duration) {
 	}
 }
 
-// runsPerSecond bounds the runs that fall due together, and so their memory. It is enough to fill shared commits.
-const runsPerSecond = 800
+// A large fleet is spread over the seconds, to bound the runs that fall due together, and so their memory.
+// A second has a few collectors on a block of servers: each table in a commit costs a statement, and each server a first login.
+const runsPerSecond, serversPerBlock = 800, 200
 
-// start spreads a large fleet over the seconds, server by server: a server's runs share its connection.
 func (r *roster) start(selects func(*runner.Job) bool) {
-	var server string
-	var delay time.Duration
-	started := 0
+	var jobs []*runner.Job
+	blocks := map[string]int{}
 	for _, job := range r.jobs {
 		if _, runs := r.running[job]; runs || !selects(job) {
 			continue
 		}
-		if job.Server != server {
-			server, delay = job.Server, time.Duration(started/runsPerSecond)*time.Second
+		if _, seen := blocks[job.Server]; !seen {
+			blocks[job.Server] = len(blocks) / serversPerBlock
 		}
+		jobs = append(jobs, job)
+	}
+	slices.SortStableFunc(jobs, func(a, b *runner.Job) int {
+		return cmp.Or(cmp.Compare(blocks[a.Server], blocks[b.Server]), cmp.Compare(a.Name, b.Name))
+	})
+	for i, job := range jobs {
 		ctx, cancel := context.WithCancelCause(context.Background())
 		run := func() bool { return slices.ContainsFunc(r.runner.Run(ctx, job), worthRetrying) }
-		r.running[job], started = duty{r.schedule.Start(job.Interval, delay, run), cancel}, started+1
+		r.running[job] = duty{r.schedule.Start(job.Interval, time.Duration(i/runsPerSecond)*time.Second, run), cancel}
 	}
 }
 
