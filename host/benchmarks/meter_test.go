@@ -117,13 +117,13 @@ func (s site) report(units int, unit string, own, postgres time.Duration, peak f
 	s.ReportMetric(peak, "MiB")
 }
 
-// steady runs the host for a tick to warm up and then for some more, and reports the cost of each of a tick's runs.
+// steady runs the host for 5 s or a tick to warm up, and then for some more, and reports the cost of each of a tick's runs.
 // It fails if any run failed or missed its tick.
 func (s site) steady(runs int, interval time.Duration, ticks int) {
-	const warmUp = 2
+	warmUp := max(5*time.Second, interval)
 	host := s.Start()
 	peak := watchMemory(host.Pid)
-	time.Sleep(warmUp*interval - interval/10)
+	time.Sleep(warmUp - interval/20)
 	own, postgres, from := hosttest.CPUOf(host.Pid), s.postgresCPU(), time.Now()
 	time.Sleep(time.Duration(ticks) * interval)
 	own, postgres = hosttest.CPUOf(host.Pid)-own, s.postgresCPU()-postgres

@@ -60,7 +60,7 @@ func (s site) fleet(servers int, interval time.Duration) (runs int) {
 	return servers * len(names)
 }
 
-// BenchmarkFleet is 40 collectors a minute on each server. It takes four minutes for each size and store.
+// BenchmarkFleet is 40 collectors a minute on each server. It takes three minutes for each size and store.
 func BenchmarkFleet(b *testing.B) {
 	atTwoSizes(b, "servers", 100, func(s site, servers int) { s.steady(s.fleet(servers, time.Minute), time.Minute, 2) })
 }
