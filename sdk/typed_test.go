@@ -179,7 +179,7 @@ func TestAddDoesNotAllocate(t *testing.T) {
 				_ = rows.Add(typical)
 			}
 		})
-		if allocations > many/50 { // encoding a batch of some 7,000 rows does allocate
+		if allocations > many/12 { // encoding a batch of some 1,800 rows does allocate
 			t.Errorf("%v allocations for %d rows", allocations, many)
 		}
 		return nil

@@ -12,6 +12,9 @@ import (
 // MaxValueSize is the longest text or bytes value. A longer one is cut, with a warning.
 const MaxValueSize = 64 << 20
 
+// messageSize is the bytes of rows that are sent at a time. Each side holds several messages, and larger ones are no quicker.
+const messageSize = rows.BatchSize / 4
+
 // buffer is the memory that a collector's runs reuse.
 type buffer struct {
 	batch   *rows.Batch
@@ -70,7 +73,7 @@ func (r *Run) EndRow() error {
 		r.batch.Reset()
 	case r.misfit != nil:
 		r.failed = r.batch.Misfit(r.declaration, r.batch.Len()-1, r.misfitColumn, r.misfit)
-	case r.batch.Size() >= rows.BatchSize:
+	case r.batch.Size() >= messageSize:
 		r.failed = r.flush(nil)
 	}
 	return r.failed

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
+
 	"github.com/tidemark/tidemark/schemas"
 )
 
@@ -31,9 +34,15 @@ const (
 // Transport sizes. Fixed windows spare both sides gRPC's bandwidth probes.
 const (
 	BufferSize       = 256 << 10
-	StreamWindow     = 2 << 20
+	StreamWindow     = 1 << 20
 	ConnectionWindow = 64 << 20
 )
+
+// gRPC's own pool gives any message over 32 KiB a whole MiB, and clears all of it.
+func init() {
+	pool, _ := mem.NewBinaryTieredBufferPool(8, 12, 14, 15, 16, 17, 18, 19, 20) // the sizes are valid
+	experimental.SetDefaultBufferPool(pool)
+}
 
 // FromError puts err on the wire. It is nil for nil.
 func FromError(err error) *Error {

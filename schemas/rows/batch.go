@@ -11,7 +11,7 @@ import (
 	"github.com/tidemark/tidemark/schemas"
 )
 
-// BatchSize is the size in bytes at which a batch is sent on. With its framing it fits gRPC's pooled 1 MiB buffers.
+// BatchSize is the size in bytes at which a batch is passed on.
 const BatchSize = 1_000_000
 
 // Batch is rows in columns. Its vectors have the same length.
