@@ -203,6 +203,9 @@ func loadFile(engines []Engine, name string, content []byte) Collector {
 	if d == nil {
 		return Collector{Faults: faults}
 	}
+	if name == "" { // no message could name its lines, and a bundle has thousands
+		d.Origin.Lines = nil
+	}
 	collector := Collector{Declaration: *d}
 	for _, e := range engines {
 		if e.Name == d.Engine && e.FromFile != nil {

@@ -81,7 +81,7 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 			if a.received.Add(int64(b.Len())); hasTexts {
 				a.texts.note(a.Declaration, b)
 			}
-			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun/4 {
+			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun*2/5 {
 				if err := overflow(ctx); err != nil {
 					return err
 				}
