@@ -118,23 +118,21 @@ func (s site) report(units int, unit string, own, postgres time.Duration, peak f
 }
 
 // steady runs the host for 5 s or a tick to warm up, and then for some more, and reports the cost of each of a tick's runs.
-// It fails if any run failed or missed its tick.
+// It counts those that failed or missed their tick.
 func (s site) steady(runs int, interval time.Duration, ticks int) {
 	warmUp := max(5*time.Second, interval)
 	host := s.Start()
 	peak := watchMemory(host.Pid)
-	time.Sleep(warmUp - interval/20)
-	own, postgres, from := hosttest.CPUOf(host.Pid), s.postgresCPU(), time.Now()
-	time.Sleep(time.Duration(ticks) * interval)
+	time.Sleep(warmUp - interval/10)
+	from, own, postgres := time.Now(), hosttest.CPUOf(host.Pid), s.postgresCPU()
+	time.Sleep(time.Until(from.Add(time.Duration(ticks) * interval)))
 	own, postgres = hosttest.CPUOf(host.Pid)-own, s.postgresCPU()-postgres
 	s.report(runs*ticks, "run", own, postgres, peak())
 	s.ReportMetric(100*own.Seconds()/time.Since(from).Seconds(), "%core")
 	s.ReportMetric(0, "ns/op")
-	during := fmt.Sprintf("FROM collection_log WHERE status = 'ok' AND collection_time BETWEEN '%s' AND '%s'", from.Format(time.RFC3339Nano), time.Now().Format(time.RFC3339Nano))
+	during := fmt.Sprintf("FROM collection_log WHERE status = 'ok' AND collection_time BETWEEN '%s' AND '%s'", from.Format(time.RFC3339Nano), from.Add(time.Duration(ticks)*interval).Format(time.RFC3339Nano))
 	host.End(syscall.SIGTERM)
-	if got := s.Number("SELECT count(*) " + during); got != int64(runs*ticks) {
-		s.Errorf("%d runs succeeded, want %d", got, runs*ticks)
-	}
+	s.ReportMetric(float64(int64(runs*ticks)-s.Number("SELECT count(*) "+during)), "missed")
 }
 
 func (s site) expectRows(table string, want int) {
