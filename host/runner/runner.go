@@ -222,6 +222,9 @@ func (c *call) retire(ctx context.Context, databases, failing []string) {
 	}
 }
 
+// A stale checkpoint is no fault of the collector's. A rewind and then a `collect` beside the host make two in a row.
+const staleRetries = 4
+
 // runStream makes the run of a claimed and loaded stream, and releases it.
 func (c *call) runStream(ctx context.Context, s *stream) Result {
 	if !c.Kind.Watermarked() {
@@ -234,7 +237,7 @@ func (c *call) runStream(ctx context.Context, s *stream) Result {
 	defer s.release()
 	a := c.begin(s)
 	result, err := a.runMarked(ctx)
-	if errors.Is(err, storage.ErrStale) { // no fault of the collector's, so it gets a second go
+	for try := 0; try < staleRetries && errors.Is(err, storage.ErrStale); try++ {
 		s.forget()
 		a = c.begin(s)
 		if _, err = c.load(ctx, []*stream{s}); err == nil {

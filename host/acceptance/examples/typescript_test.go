@@ -34,9 +34,8 @@ var buildTypeScript = sync.OnceValue(func() error {
 	return runIn(dir, "npm", "run", "build")
 })
 
-// typeScriptPlugin builds the example and gives its executable.
+// typeScriptPlugin builds the example and gives its executable. Its tests run alone: beside the other examples' builds, Node can miss the handshake.
 func typeScriptPlugin(t *testing.T) string {
-	t.Parallel()
 	for _, program := range []string{"node", "npm"} {
 		if _, err := exec.LookPath(program); err != nil {
 			pgtest.Skip(t, program+" was not found: install Node 20.19 or later")
