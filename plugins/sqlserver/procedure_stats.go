@@ -54,7 +54,7 @@ func procedureStatsFor(d mssql.Detail) string {
 }
 
 // identify gives each compile its own plan, since a module has no plan hash.
-func (c *cachedModule) identify(run *sdk.Run) (cached, sql.Null[int64]) { //nolint:unparam // a module has no statement text
+func (c *cachedModule) identify(run *sdk.Run) (cached, sql.Null[int64]) {
 	c.DatabaseName, c.PlanHash = cmp.Or(run.Database, c.DatabaseName), sdk.Hash(fmt.Sprint(c.PlanHandle, c.CountedSince.UnixMicro()))
 	return cached{planHandle: c.PlanHandle, end: -1}, sql.Null[int64]{}
 }
