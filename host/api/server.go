@@ -122,7 +122,7 @@ func (s *Server) routes() http.Handler {
 		"reload": operation(s.host.Reload), "import": s.importFile, "query": s.query, "backup": s.backup,
 		"alert/list": operation(s.host.Alerts), "alert/history": operation(s.host.AlertHistory), "alert/mute": operation(s.host.Mute), "alert/unmute": operation(s.host.Unmute),
 		"select": operation(s.host.Select), "ping": operation(ping),
-		"ask": operation(s.host.Ask), "fleet": operation(s.host.Fleet), "collection": operation(s.host.Collection),
+		"ask": operation(s.host.Ask), "fleet": operation(s.host.Fleet), "collection": operation(s.host.Collection), "range": operation(s.readRange),
 		"link": operation(s.link), "sign-in": http.MaxBytesHandler(operation(s.signIn), 1024).ServeHTTP,
 	} {
 		mux.Handle("POST "+prefix+name, handler)

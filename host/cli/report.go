@@ -52,7 +52,7 @@ func (a *app) reportCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&r.when.At, "at", "", "the half hour around a `TIME`, or a whole date")
+	flags.StringVar(&r.when.At, "at", "", "the half hour around a `TIME`, a whole date, or \"TIME to TIME\"")
 	flags.StringVar(&r.when.From, "from", "", "the `TIME` at which the range starts")
 	flags.StringVar(&r.when.To, "to", "", "the `TIME` at which it ends, or its length as +30m (default: now)")
 	flags.StringVar(&r.when.Zone, "zone", "local", "the `ZONE` of the times given and shown: local, server, utc, +05:30 or a name")

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/schemas"
 )
 
@@ -18,7 +19,16 @@ const (
 )
 
 // When is a range of time as someone typed it. With nothing set, it is the last hour.
+// At is one time, a date, or both ends, as in "01:00 to 03:00".
 type When struct{ At, From, To, Zone string }
+
+// Ambiguous refuses a time in the hour that autumn repeats. Readings are the range by its first turn, and by its second.
+type Ambiguous struct {
+	error
+	Readings []Range
+}
+
+var errTwice = errors.New("happened twice")
 
 // Range is From, inclusive, to To, and the clock by which to show its times.
 type Range struct {
@@ -28,14 +38,29 @@ type Range struct {
 
 // Range reads the times by a zone's clock. It ends no later than now.
 func (w When) Range(zone Zone, now time.Time) (Range, error) {
-	from, to, err := w.ends(zone, now)
+	only, err := w.read(reader{zone: zone, now: now})
+	if !errors.Is(err, errTwice) {
+		return only, err
+	}
+	ambiguous := Ambiguous{error: err}
+	for _, turn := range []int{1, 2} {
+		if reading, err := w.read(reader{zone: zone, now: now, turn: turn}); err == nil {
+			ambiguous.Readings = append(ambiguous.Readings, reading)
+		}
+	}
+	return Range{}, ambiguous
+}
+
+func (w When) read(r reader) (Range, error) {
+	zone, now := r.zone, r.now
+	from, to, err := w.endsBy(r)
 	switch {
 	case err != nil:
 		return Range{}, err
 	case !from.Before(now):
 		return Range{}, fmt.Errorf("the range starts at %s, which is yet to come; check the date and the zone", stamp(zone, from))
 	case !from.Before(to):
-		return Range{}, fmt.Errorf("the range ends (%s) no later than it starts (%s); give an earlier from, or a later to", stamp(zone, to), stamp(zone, from))
+		return Range{}, fmt.Errorf("the range ends (%s) no later than it starts (%s); give an earlier start, or a later end", stamp(zone, to), stamp(zone, from))
 	case to.After(now):
 		to = now
 	}
@@ -45,10 +70,15 @@ func (w When) Range(zone Zone, now time.Time) (Range, error) {
 func stamp(zone Zone, t time.Time) string { return zone.In(t).Format("2006-01-02 15:04:05Z07:00") }
 
 func (w When) ends(zone Zone, now time.Time) (from, to time.Time, err error) {
-	r := reader{zone: zone, now: now}
-	switch {
+	return w.endsBy(reader{zone: zone, now: now})
+}
+
+func (w When) endsBy(r reader) (from, to time.Time, err error) {
+	switch both := rangePattern.FindStringSubmatch(tidy(w.At)); {
 	case w.At != "" && w.From+w.To != "":
 		return from, to, errors.New("give either at, or from and to")
+	case both != nil && both[1] != "now": // as in "now - 2h"
+		w.From, w.To = both[1], both[2]
 	case w.At != "":
 		if from, to, err = r.read(w.At); from.Equal(to) {
 			from, to = from.Add(-around), to.Add(around)
@@ -71,16 +101,21 @@ func (w When) ends(zone Zone, now time.Time) (from, to time.Time, err error) {
 type reader struct {
 	zone       Zone
 	now, after time.Time
+	// turn, if 1 or 2, says which is meant of a time that the clock shows twice.
+	turn int
 }
 
 var (
-	agoPattern  = regexp.MustCompile(`^(?:(?:now ?)?- ?(\d.*)|(\d.*) ago)$`)
-	timePattern = regexp.MustCompile(`^(today|yesterday|\d{4}-\d\d-\d\d)?(?:(?:^|[ t])(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?)?$`)
+	rangePattern = regexp.MustCompile(`^(?:from )?((?:now - )?.+?)(?: to | - | ?– ?)(.+)$`)
+	agoPattern   = regexp.MustCompile(`^(?:(?:now ?)?- ?(\d.*)|(\d.*) ago)$`)
+	timePattern  = regexp.MustCompile(`^(today|yesterday|\d{4}-\d\d-\d\d)?(?:(?:^|[ t])(\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?)?) ?([ap]m)? ?(z|utc|[+-]\d\d(?::?\d\d)?)?)?$`)
 )
+
+func tidy(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
 
 // read gives the first and the last instant that a text names. They differ only for a whole day.
 func (r reader) read(text string) (first, last time.Time, err error) {
-	clean := strings.ToLower(strings.Join(strings.Fields(text), " "))
+	clean := tidy(text)
 	if clean == "now" {
 		return r.now, r.now, nil
 	}
@@ -129,23 +164,24 @@ func (r reader) onTheClock(dateText, clockText, offsetText string) (first, last 
 	if clockText == "" || err != nil {
 		return r.zone.startOf(date), r.zone.startOf(date.Add(day)), err
 	}
-	clock, err := parseAny(clockText, "15:04", "15:04:05", "3:04pm", "3:04:05pm")
-	if err != nil {
-		return first, last, err
+	sinceMidnight, ok := config.TimeOfDay(clockText)
+	if !ok {
+		return first, last, errNotATime
 	}
-	sinceMidnight := clock.Sub(time.Date(0, time.January, 1, 0, 0, 0, 0, time.UTC))
 	wall := date.Add(sinceMidnight)
 	if dateText == "" {
 		wall = r.dated(sinceMidnight)
 	}
-	switch found, shown := r.zone.instants(wall), wall.Format(time.DateTime); len(found) {
-	case 1:
+	switch found, shown := r.zone.instants(wall), wall.Format(time.DateTime); {
+	case len(found) == 1 || len(found) == 2 && r.turn == 1:
 		return found[0], found[0], nil
-	case 0:
+	case len(found) == 2 && r.turn == 2:
+		return found[1], found[1], nil
+	case len(found) == 0:
 		return first, last, fmt.Errorf("%s never happened in %s, where the clocks went forward; give a time before or after that hour", shown, r.zone.Name)
 	default:
-		return first, last, fmt.Errorf("%s happened twice in %s, where the clocks went back; write %s for the first, or %s for the second",
-			shown, r.zone.Name, found[0].Format(time.RFC3339), found[1].Format(time.RFC3339))
+		return first, last, fmt.Errorf("%s %w in %s, where the clocks went back; write %s for the first, or %s for the second",
+			shown, errTwice, r.zone.Name, found[0].Format(time.RFC3339), found[1].Format(time.RFC3339))
 	}
 }
 

@@ -1,6 +1,7 @@
 package report_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,19 @@ func TestTimesAsTyped(t *testing.T) {
 		{From: "2026-11-01T01:30:00-04:00", To: "2026-11-01T01:30:00.5-0500"}: "11-01 05:30, 11-01 06:30",
 		{At: "2026-09-06", Zone: "America/Santiago"}:                          "09-06 04:00, 09-07 03:00", // it has no midnight
 
-		{At: "yesterday 01:30", Zone: york}:                       "write 2026-11-01T01:30:00-04:00 for the first, or 2026-11-01T01:30:00-05:00 for the second",
+		{At: "2am"}:                     "11-02 01:45, 11-02 02:15",
+		{At: "23:00 to 01:00"}:          "11-01 23:00, 11-02 01:00",
+		{At: "From 09:00 TO now"}:       "11-02 09:00, 11-02 14:00",
+		{At: "09:00–09:30"}:             "11-02 09:00, 11-02 09:30",
+		{At: "2026-10-30 - 2026-10-31"}: "10-30 00:00, 11-01 00:00",
+		{At: "now - 2h"}:                "11-02 11:45, 11-02 12:15",
+		{At: "now - 2h to now - 1h"}:    "11-02 12:00, 11-02 13:00",
+
+		{At: "2026-11-01 01:31 -04:00 to 02:00", Zone: york}: "11-01 05:31, 11-01 07:00", // as the page spells a range
+
+		{At: "2"}:                           "is not a time",
+		{At: "01:00 to 02:00 to 03:00"}:     "is not a time",
+		{At: "yesterday 01:30", Zone: york}: "write 2026-11-01T01:30:00-04:00 for the first, or 2026-11-01T01:30:00-05:00 for the second",
 		{From: "2026-11-01T01:50-04:00", To: "01:10", Zone: york}: "2026-11-01 01:10:00 happened twice",
 		{At: "2026-03-08 02:10", Zone: york}:                      "never happened",
 		{At: "11/01/2026 02:10"}:                                  "is not a time",
@@ -61,14 +74,31 @@ func TestTimesAsTyped(t *testing.T) {
 	}
 }
 
+func TestARepeatedTimeHasTheReadingsThatMakeARange(t *testing.T) {
+	zone, _ := report.NamedZone("America/New_York")
+	for typed, want := range map[string]string{"01:10 to 01:40": "05:10 05:40 06:10 06:40 ", "00:30 to 01:00": "04:30 05:00 04:30 06:00 ", "01:50-04:00 to 01:10": "05:50 06:10 "} {
+		_, err := report.When{At: typed}.Range(zone, time.Date(2026, time.November, 1, 14, 0, 0, 0, time.UTC))
+		ambiguous, _ := errors.AsType[report.Ambiguous](err)
+		got := ""
+		for _, r := range ambiguous.Readings {
+			got += r.From.UTC().Format("15:04 ") + r.To.UTC().Format("15:04 ")
+		}
+		if got != want {
+			t.Errorf("%s: got %s (%v), want %s", typed, got, err, want)
+		}
+	}
+}
+
 func FuzzWhen(f *testing.F) {
 	f.Add("yesterday 1:30pm", "+2h")
 	f.Add("2026-11-01T01:30:00.5-04:00", "3d ago")
 	zone, _ := report.NamedZone("America/New_York")
 	now := time.Date(2026, time.November, 1, 6, 20, 0, 0, time.UTC)
 	f.Fuzz(func(t *testing.T, from, to string) {
-		if r, err := (report.When{From: from, To: to}).Range(zone, now); err == nil && (!r.From.Before(r.To) || r.To.After(now)) {
-			t.Errorf("got %s to %s", r.From, r.To)
+		for _, when := range []report.When{{From: from, To: to}, {At: from}, {At: from + " to " + to}} {
+			if r, err := when.Range(zone, now); err == nil && (!r.From.Before(r.To) || r.To.After(now)) {
+				t.Errorf("%+v: got %s to %s", when, r.From, r.To)
+			}
 		}
 	})
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // Windows and bare containers have no zones of their own
+
+	"github.com/tidemark/tidemark/host/config"
 )
 
 // ServerZone asks for the zone that a server was seen to have.
@@ -34,14 +35,14 @@ func NamedZone(name string) (Zone, error) {
 		_, seconds := offset.Zone()
 		return zoneOf("UTC"+name, time.FixedZone("", seconds)), nil
 	}
-	// In summer, whoever writes EST means New York's clock, and the zone of that name is an hour off.
-	if location, err := time.LoadLocation(name); err == nil && (strings.Contains(name, "/") || !slices.Contains([]string{"EST", "MST"}, name)) {
+	if location, err := config.Location(name); err == nil {
 		return zoneOf(name, location), nil
 	}
 	return Zone{}, fmt.Errorf("unknown time zone %.60q; use server, local, utc, an offset such as +05:30, or a name such as America/New_York", name)
 }
 
 // observedZone reads the rows of the question "clock": a zone's name, or offsets in the order in which they were seen.
+// Clocks change on a quarter hour, and are seen to soon after.
 func observedZone(records []map[string]any) (Zone, bool) {
 	var starts []time.Time
 	var offsets []*time.Location
@@ -51,7 +52,7 @@ func observedZone(records []map[string]any) (Zone, bool) {
 			return zoneOf("the server's zone, "+name, location), err == nil
 		}
 		if minutes, ok := record["offset_minutes"].(float64); ok {
-			starts, offsets = append(starts, instantOf(record["since"])), append(offsets, time.FixedZone("", 60*int(minutes)))
+			starts, offsets = append(starts, instantOf(record["since"]).Truncate(15*time.Minute)), append(offsets, time.FixedZone("", 60*int(minutes)))
 		}
 	}
 	return Zone{"the server's zone", func(t time.Time) time.Time {

@@ -190,30 +190,27 @@ func TestTimesAndValues(t *testing.T) {
 		}
 	})
 
-	t.Run("times are read as people type them", func(t *testing.T) {
+	t.Run("the host reads what is typed", func(t *testing.T) {
 		b.t = t
-		for typed, expected := range map[string]string{ // on 2 November at noon, in New York
-			"02:10":                         "11-02T06:55 11-02T07:25",
-			" 2:10 PM ":                     "11-01T18:55 11-01T19:25",
-			"yesterday 01:30":               "11-01T05:15 11-01T06:45",
-			"2026-11-01 01:30 -05:00":       "11-01T06:15 11-01T06:45",
-			"2026-11-01T06:30:00.123Z":      "11-01T06:15 11-01T06:45",
-			"23:00 to 01:00":                "11-02T04:00 11-02T06:00",
-			"2026-11-01":                    "11-01T04:00 11-02T05:00",
-			"2026-10-30 to 2026-10-31":      "10-30T04:00 11-01T04:00",
-			"09:00 to now":                  "11-02T14:00 11-02T17:00",
-			"2026-03-08 02:30":              "skipped",
-			"2026-02-30":                    "is not a time",
-			"25:00":                         "is not a time",
-			"last night":                    "is not a time",
-			"2026-11-02 to 2026-11-01 3:00": "ends before it starts",
-		} {
-			got := b.eval(`await import("./assets/lib/time.js").then(({parseRange, namedZone}) =>
-				Object.values(parseRange(%s, namedZone("America/New_York"), Date.parse("2026-11-02T17:00Z"))).map((t) => new Date(t).toISOString().slice(5, 16)).join(" ")).catch((e) => e.message)`, quote(typed))
-			if !strings.Contains(got, expected) {
-				t.Errorf("%q: got %s, want %s", typed, got, expected)
-			}
+		enter := func(text string) {
+			b.eval(`document.getElementById("range").select()`)
+			b.do(chromedp.KeyEvent(text + kb.Enter))
 		}
+		b.open("#/?q=ledger&tz=server&from=2026-11-01T05:00:00Z&to=2026-11-01T07:00:00Z")
+		b.follow(".card")
+		b.click("#range")
+		enter("last night")
+		b.await(`document.querySelector(".reply").textContent.includes("is not a time")`)
+		enter("2026-11-01 01:30")
+		b.await(`document.querySelector(".reply a")`)
+		want(t, "the choice", b.text(".reply a"), "2026-11-01 01:15 -04:00 to 01:45 -04:00|2026-11-01 01:15 -05:00 to 01:45 -05:00")
+		b.turn(func() { b.do(chromedp.KeyEvent(kb.Tab + kb.Enter)) })
+		want(t, "the second", b.eval(`location.hash.split("?")[1]`), "tz=server&from=2026-11-01T06:15:00Z&to=2026-11-01T06:45:00Z")
+
+		b.open("#/alerts?tz=server") // no server's, so the viewer's
+		b.click("#range")
+		b.turn(func() { enter("2026-06-01") })
+		want(t, "a day in Berlin", b.eval(`location.hash`), "#/alerts?tz=server&from=2026-05-31T22:00:00Z&to=2026-06-01T22:00:00Z")
 	})
 
 	t.Run("light and dark", func(t *testing.T) {

@@ -68,7 +68,7 @@ function content(page, { title, subtitle, ranged, controls, body }) {
     "div",
     { class: "top" },
     heading,
-    ranged ? toolbar(view, picker) : h("div", { class: "toolbar" }, controls, picker.select),
+    ranged ? toolbar(view, page.server, picker) : h("div", { class: "toolbar" }, controls, picker.select),
   );
   return h("main", {}, top, view.problem && note(view.problem, "warning"), ...present([body]));
 }

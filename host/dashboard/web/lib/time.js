@@ -65,7 +65,7 @@ function tieBreak(instant, zone) {
 const wallText = (instant, zone) => new Date(instant + zone.offsetAt(instant)).toISOString().replace("T", " ");
 
 /**
- * Spells an instant as [parseRange] reads it.
+ * Spells an instant as the host reads it.
  * @param {number} instant
  * @param {Zone} zone
  * @param {boolean} [seconds]
@@ -93,67 +93,6 @@ export function formatRange(from, to, zone) {
   const seconds = to - from < 10 * minute;
   const [start, end] = [formatTime(from, zone, seconds), formatTime(to, zone, seconds)];
   return `${start} to ${end.startsWith(start.slice(0, 10)) ? end.slice(11) : end}`;
-}
-
-const timePattern =
-  /^(?:(\d{4}-\d\d-\d\d|yesterday|today)[ t]*)?(?:(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?(am|pm)?)? ?(z|utc|[+-]\d\d:?(?:\d\d)?)?$/;
-const advice = "Type a time such as 02:10, yesterday 02:10 or 2026-11-01 02:10, or two joined by “to”.";
-
-/**
- * @param {string} text
- * @param {Zone} zone
- * @param {number} near A time without a date is the last at or before this instant or, with `after`, the first after it.
- * @param {number} now
- * @param {boolean} after
- */
-function parseTime(text, zone, near, now, after) {
-  const [whole, date, hours, minutes = "0", seconds = "0", half, offset] = text.match(timePattern) ?? [];
-  const hourOfDay = half ? (Number(hours) % 12) + (half === "pm" ? 12 : 0) : Number(hours ?? 0);
-  const midnight = (/** @type {number} */ instant) => Math.floor((instant + zone.offsetAt(instant)) / day) * day;
-  const named = /** @type {Record<string, number>} */ ({ today: midnight(now), yesterday: midnight(now) - day });
-  const start = date ? (named[date] ?? Date.parse(date)) : midnight(near);
-  const realDate = !Number.isNaN(start) && (!date || date in named || new Date(start).toISOString().startsWith(date));
-  if (!whole || !(date || hours) || !realDate || hourOfDay > 23 || Number(minutes) > 59 || Number(seconds) > 59) {
-    throw new Error(`“${text}” is not a time. ${advice}`);
-  }
-  const at = (/** @type {number} */ days) => {
-    const wall = start + days * day + hourOfDay * hour + Number(minutes) * minute + Number(seconds) * second;
-    return offset ? [wall - parseOffset(offset)] : instantsOf(wall, zone);
-  };
-  let found = at(0);
-  if (!date && found.length > 0) {
-    if (after && Math.max(...found) <= near) found = at(1);
-    if (!after && Math.min(...found) > near) found = at(-1);
-  }
-  if (found.length === 0)
-    throw new Error(`The clocks of ${zone.name} skipped ${text}. Type a time before or after it.`);
-  return { first: Math.min(...found), last: Math.max(...found), wholeDay: !hours };
-}
-
-/**
- * Reads "A to B", a date, or one time, which stands for the half hour around it. A repeated time takes in both.
- * @param {string} text
- * @param {Zone} zone
- * @param {number} now
- */
-export function parseRange(text, zone, now) {
-  const [one = "", other, more] = text
-    .trim()
-    .toLowerCase()
-    .replace(/\s+/g, " ")
-    .split(/ to | [-–] /);
-  if (more !== undefined) throw new Error(advice);
-  const start = parseTime(one, zone, now, now, false);
-  if (other === undefined && !start.wholeDay) return { from: start.first - 15 * minute, to: start.last + 15 * minute };
-  const end =
-    other === undefined
-      ? start
-      : other === "now"
-        ? { last: now, wholeDay: false }
-        : parseTime(other, zone, start.first, now, true);
-  const to = end.wholeDay ? end.last + day + zone.offsetAt(end.last) - zone.offsetAt(end.last + day) : end.last;
-  if (to <= start.first) throw new Error("The range ends before it starts.");
-  return { from: start.first, to };
 }
 
 const steps = [

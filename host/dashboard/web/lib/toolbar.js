@@ -1,8 +1,8 @@
 // Chooses the range and the time zone.
 
-import { now } from "./api.js";
-import { button, h } from "./dom.js";
-import { formatRange, parseRange } from "./time.js";
+import { call, now } from "./api.js";
+import { button, h, note } from "./dom.js";
+import { formatRange } from "./time.js";
 import { fixed, viewerZone } from "./view.js";
 
 /** @import {Zone} from "./time.js" */
@@ -83,9 +83,10 @@ export function zonePicker(view, resolve, onServer) {
 
 /**
  * @param {View} view
+ * @param {string} server
  * @param {ReturnType<typeof zonePicker>} picker
  */
-export function toolbar(view, picker) {
+export function toolbar(view, server, picker) {
   const shown = view.last ? "" : formatRange(view.from, view.to, view.zone);
   const input = h("input", {
     id: "range",
@@ -96,19 +97,32 @@ export function toolbar(view, picker) {
     autocomplete: "off",
     spellcheck: "false",
   });
-  input.addEventListener("input", () => input.setCustomValidity(""));
+  const reply = h("div", { class: "reply", role: "alert" });
+  input.addEventListener("input", () => reply.replaceChildren());
 
   // What was typed is read in the zone that is chosen with it. A range that was not typed keeps its instants.
   async function go() {
+    const text = input.value.trim();
+    if (text === shown || text === "") return view.go(picker.changes());
     try {
-      const typed =
-        input.value.trim() !== shown &&
-        input.value.trim() !== "" &&
-        parseRange(input.value, await picker.zone(), now());
-      view.go({ ...picker.changes(), ...(typed && fixed(typed.from, typed.to)) });
+      const chosen = picker.select.value;
+      const name = chosen === "" || (chosen === "server" && !server) ? viewerZone.name : chosen;
+      /** @type {{from: string, to: string}[]} */
+      const readings = await call("range", { server, text, zone: name });
+      const ranges = readings.map(({ from, to }) => ({ from: Date.parse(from), to: Date.parse(to) }));
+      const changes = (/** @type {typeof ranges[0]} */ { from, to }) => ({ ...picker.changes(), ...fixed(from, to) });
+      if (!view.isCurrent()) return;
+      if (ranges.length === 1 && ranges[0]) return view.go(changes(ranges[0]));
+      const zone = await picker.zone();
+      const links = ranges.map((range) =>
+        h("a", { href: view.with(changes(range)) }, formatRange(range.from, range.to, zone)),
+      );
+      reply.replaceChildren(
+        h("p", { class: "note warning" }, "The clocks went back, so that happened twice. Choose one:", links),
+      );
+      links[0]?.focus();
     } catch (error) {
-      input.setCustomValidity(/** @type {Error} */ (error).message);
-      input.reportValidity();
+      reply.replaceChildren(note(/** @type {Error} */ (error).message, "warning"));
     }
   }
   picker.chosen = go;
@@ -140,5 +154,6 @@ export function toolbar(view, picker) {
     h("div", { class: "group" }, moves.map(mover)),
     input,
     picker.select,
+    reply,
   );
 }
