@@ -19,6 +19,7 @@ import (
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/storage"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -70,6 +71,9 @@ func (a *app) serve(ctx context.Context, host *service.Host) error {
 	})
 }
 
+// longestGreeting is the most collectors that are listed: more would push the first errors and the link off a screen.
+const longestGreeting = 12
+
 // greet says what is collected and where it goes.
 func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 	fmt.Fprintf(a.stdout, "Tidemark %s is collecting from %s into %s\n\n", a.version, plural(len(c.Config.Servers), "server"), output.Safe(service.StoreName(c.Config)))
@@ -89,8 +93,13 @@ func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 		}
 		table = append(table, []string{d.Name, d.TableName(), schemas.FormatDuration(d.Interval), servers[0]})
 	}
-	_ = output.Table(a.stdout, []string{"collector", "table", "every", "from"}, table) // a closed stdout is no reason to stop collecting
-	command := a.commandLine()
+	command, sample := a.commandLine(), storage.LogTable
+	if len(table) > longestGreeting {
+		fmt.Fprintf(a.stdout, "%s will run; `%s census` lists them.\n", plural(len(table), "collector"), command)
+	} else if len(table) > 0 {
+		_ = output.Table(a.stdout, []string{"collector", "table", "every", "from"}, table) // a closed stdout is no reason to stop collecting
+		sample = table[0][1]
+	}
 	if term.IsTerminal(int(os.Stdout.Fd())) {
 		fmt.Fprintf(a.stdout, "\nDashboard: %s\n", server.Link())
 	} else { // a log has other readers
@@ -98,7 +107,7 @@ func (a *app) greet(c *catalog.Catalog, server *api.Server) {
 	}
 	fmt.Fprintf(a.stdout, "\nListening on %s. Ctrl-C stops.", server.Address())
 	if len(table) > 0 {
-		fmt.Fprintf(a.stdout, " In another terminal:\n  %s status\n  %[1]s query \"SELECT * FROM %s ORDER BY collection_time DESC LIMIT 5\"", command, table[0][1])
+		fmt.Fprintf(a.stdout, " In another terminal:\n  %s status\n  %[1]s query \"SELECT * FROM %s ORDER BY collection_time DESC LIMIT 5\"", command, sample)
 	}
 	fmt.Fprintln(a.stdout)
 }
