@@ -38,11 +38,13 @@ type Alert struct {
 	Since, SampledAt, StaleAt time.Time
 	Sample                    string
 	Streak                    int64
-	// Channels have been told that it fires. Risen says that they have yet to hear of a rise.
-	Channels     []string
+	// Channels have been told that it fires. Those in Behind have yet to hear of a rise, and Risen says that all have.
+	Channels, Behind []string
+	Risen            bool
+	// ToldAt is the time of the last firing message, and ToldTimes that of each channel's.
 	ToldAt       time.Time
+	ToldTimes    map[string]time.Time
 	ToldSeverity string
-	Risen        bool
 	// Withheld says that a mute has kept its news back.
 	Withheld bool
 }
@@ -52,7 +54,7 @@ var alertTable = ledger[Alert]{"tidemark_alerts", func(a *Alert) []field {
 		{"server_id", &a.Server}, {"rule", &a.Rule}, {"subject", &a.Subject}, {"state", &a.State}, {"severity", &a.Severity},
 		{"value", &a.Value}, {"unit", &a.Unit}, {"detail", &a.Detail}, {"since", &a.Since}, {"sampled_at", &a.SampledAt},
 		{"stale_at", &a.StaleAt}, {"sample", &a.Sample}, {"streak", &a.Streak}, {"channels", &a.Channels}, {"told_at", &a.ToldAt},
-		{"told_severity", &a.ToldSeverity}, {"risen", &a.Risen}, {"withheld", &a.Withheld},
+		{"told_severity", &a.ToldSeverity}, {"risen", &a.Risen}, {"withheld", &a.Withheld}, {"told_times", &a.ToldTimes}, {"behind", &a.Behind},
 	}
 }}
 

@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -31,6 +32,9 @@ func (f field) stored() (schemas.Type, any) {
 		return schemas.Bool, *value
 	case *[]string:
 		return schemas.Text, strings.Join(*value, " ")
+	case *map[string]time.Time:
+		encoded, _ := json.Marshal(*value) // the times are the host's own
+		return schemas.Text, string(encoded)
 	case **float64:
 		if *value == nil {
 			return schemas.Float64, nil
@@ -52,6 +56,11 @@ func (f field) target() any {
 		return scanner(func(stored any) { at, _ := stored.(time.Time); *value = at.UTC() })
 	case *[]string:
 		return scanner(func(stored any) { *value = strings.Fields(fmt.Sprint(stored)) })
+	case *map[string]time.Time:
+		return scanner(func(stored any) {
+			*value = nil
+			_ = json.Unmarshal(fmt.Append(nil, stored), value) // without them, one cooldown ends early
+		})
 	}
 	return f.value
 }

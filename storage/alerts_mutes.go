@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -9,9 +10,8 @@ import (
 type Mutes interface {
 	// MutesAt lists those that have not expired at a time.
 	MutesAt(ctx context.Context, now time.Time) ([]Mute, error)
-	// SetMute replaces the mute of the same server, rule and subject.
-	SetMute(ctx context.Context, mute Mute) error
-	RemoveMute(ctx context.Context, mute Mute) error
+	// ChangeMutes removes some and sets others, in place of any of the same server, rule, subject and window.
+	ChangeMutes(ctx context.Context, remove, set []Mute) error
 }
 
 // Mute is a row of tidemark_alert_mutes. An empty server, rule or subject stands for all.
@@ -22,6 +22,8 @@ type Mute struct {
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at"`
 	Reason    string    `json:"reason"`
+	// Maintenance names the config's window that made it, if one did.
+	Maintenance string `json:"maintenance"`
 }
 
 // Covers reports whether the mute is for an alert.
@@ -30,7 +32,10 @@ func (m Mute) Covers(server, rule, subject string) bool {
 }
 
 var muteTable = ledger[Mute]{"tidemark_alert_mutes", func(m *Mute) []field {
-	return []field{{"server", &m.Server}, {"rule", &m.Rule}, {"subject", &m.Subject}, {"created_at", &m.CreatedAt}, {"expires_at", &m.ExpiresAt}, {"reason", &m.Reason}}
+	return []field{
+		{"server", &m.Server}, {"rule", &m.Rule}, {"subject", &m.Subject}, {"created_at", &m.CreatedAt}, {"expires_at", &m.ExpiresAt},
+		{"reason", &m.Reason}, {"maintenance", &m.Maintenance},
+	}
 }}
 
 func (s *store) MutesAt(ctx context.Context, now time.Time) (mutes []Mute, err error) {
@@ -41,20 +46,13 @@ func (s *store) MutesAt(ctx context.Context, now time.Time) (mutes []Mute, err e
 	return mutes, err
 }
 
-const removeMuteSQL = "DELETE FROM tidemark_alert_mutes m USING " + Incoming + " s WHERE m.server = s.server AND m.rule = s.rule AND m.subject = s.subject"
-
-func (s *store) SetMute(ctx context.Context, mute Mute) error {
+func (s *store) ChangeMutes(ctx context.Context, remove, set []Mute) error {
+	const sql = "DELETE FROM tidemark_alert_mutes m USING " + Incoming +
+		" s WHERE m.server = s.server AND m.rule = s.rule AND m.subject = s.subject AND m.maintenance = s.maintenance"
 	return s.transact(ctx, func(c session) error {
-		if _, err := muteTable.exec(ctx, c, removeMuteSQL, mute); err != nil {
+		if _, err := muteTable.exec(ctx, c, sql, slices.Concat(remove, set)...); err != nil {
 			return err
 		}
-		return muteTable.add(ctx, c, mute)
-	})
-}
-
-func (s *store) RemoveMute(ctx context.Context, mute Mute) error {
-	return s.with(ctx, func(c session) error {
-		_, err := muteTable.exec(ctx, c, removeMuteSQL, mute)
-		return err
+		return muteTable.add(ctx, c, set...)
 	})
 }

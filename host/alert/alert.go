@@ -38,6 +38,8 @@ type Engine struct {
 	// watched is the servers of the last pass, and settled says that their stored alerts have been seen since.
 	watched []*server
 	settled bool
+	// opened is the maintenance windows' mutes, as last stored.
+	opened []storage.Mute
 	// mail says that the outbox may hold messages which the couriers do not know of.
 	mail bool
 }

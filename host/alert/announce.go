@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tidemark/tidemark/host/alert/channel"
 	"github.com/tidemark/tidemark/host/alert/rule"
@@ -14,10 +15,14 @@ import (
 
 // announce lists the channels that are to hear of a firing alert now, and notes that they have.
 func (v *verdict) announce(a *storage.Alert, ongoing bool) (channels []string) {
+	if a.Risen {
+		a.Behind, a.Risen = slices.Clone(a.Channels), false
+	}
 	worse := rule.Rank(a.Severity) > rule.Rank(a.ToldSeverity)
 	configured := v.pass.plan.config.Alerts.Channels
 	for _, name := range slices.Sorted(maps.Keys(configured)) {
-		if c := configured[name]; c.Takes(v.server.Server, a.Rule, a.Severity) && (worse || a.Risen || !slices.Contains(a.Channels, name)) {
+		owed := worse || slices.Contains(a.Behind, name) || !slices.Contains(a.Channels, name)
+		if c := configured[name]; owed && c.Takes(v.server.Server, a.Rule, a.Severity) {
 			channels = append(channels, name)
 		}
 	}
@@ -29,26 +34,40 @@ func (v *verdict) announce(a *storage.Alert, ongoing bool) (channels []string) {
 		return nil
 	case a.Withheld && !ongoing: // it began and ended under the mute, though it is still in the window
 		return nil
-	case v.cooling(a) && !worse:
-		a.Withheld = false
-		return nil
 	}
+	a.Withheld = false
+	if channels = slices.DeleteFunc(channels, func(name string) bool { return !worse && v.cooling(a, name) }); len(channels) > 0 {
+		v.noteTold(a, channels, worse)
+	}
+	return channels
+}
+
+func (v *verdict) noteTold(a *storage.Alert, channels []string, worse bool) {
 	if worse || len(a.Channels) == 0 {
 		a.ToldSeverity = a.Severity
 	}
 	a.Channels = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Channels, channels))))
-	a.ToldAt, a.Risen, a.Withheld = v.pass.now, false, false
-	return channels
+	a.Behind = slices.DeleteFunc(slices.Clone(a.Behind), func(name string) bool { return slices.Contains(channels, name) })
+	times := map[string]time.Time{}
+	maps.Copy(times, a.ToldTimes)
+	for _, name := range channels {
+		times[name] = v.pass.now
+	}
+	a.ToldAt, a.ToldTimes = v.pass.now, times
 }
 
 func (v *verdict) muted(a *storage.Alert) bool {
 	return slices.ContainsFunc(v.pass.mutes, func(m storage.Mute) bool { return m.Covers(v.Name, a.Rule, a.Subject) })
 }
 
-// cooling is false once the clock has been set back past the last message.
-func (v *verdict) cooling(a *storage.Alert) bool {
-	passed := v.pass.now.Sub(a.ToldAt)
-	return passed >= 0 && passed < v.pass.plan.config.Alerts.Cooldown
+// cooling is false once the clock has been set back past the channel's last message.
+func (v *verdict) cooling(a *storage.Alert, channel string) bool {
+	passed := v.pass.now.Sub(a.ToldTimes[channel])
+	return passed >= 0 && passed < v.pass.plan.config.Alerts.CooldownOf(channel)
+}
+
+func (v *verdict) coolingAnywhere(a *storage.Alert) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(a.ToldTimes)), func(channel string) bool { return v.cooling(a, channel) })
 }
 
 // record adds an event to the history, and its message to the outbox of some channels.

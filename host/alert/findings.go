@@ -29,6 +29,8 @@ type finding struct {
 	ongoing bool
 }
 
+func (f finding) bad() bool { return rule.Rank(f.severity) >= rule.Rank(rule.Warning) }
+
 // findings is a server's, by subject.
 type findings map[string]finding
 

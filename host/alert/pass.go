@@ -25,7 +25,8 @@ func (e *Engine) Pass(ctx context.Context) (err error) {
 		e.watched, e.settled, e.mail = watched, false, true
 	}
 	p := &pass{Engine: e, now: e.Now().Truncate(time.Microsecond).UTC(), troubled: map[*server]bool{}}
-	if e.settled && !slices.ContainsFunc(e.plan.rules, func(b *binding) bool { return len(p.due(b)) > 0 }) {
+	p.windows = p.openWindows()
+	if e.settled && slices.Equal(p.windows, e.opened) && !slices.ContainsFunc(e.plan.rules, func(b *binding) bool { return len(p.due(b)) > 0 }) {
 		return nil
 	}
 	err = p.run(ctx)
@@ -39,8 +40,10 @@ func (e *Engine) Pass(ctx context.Context) (err error) {
 type pass struct {
 	*Engine
 	storage.AlertState
-	now      time.Time
-	mutes    []storage.Mute
+	now   time.Time
+	mutes []storage.Mute
+	// windows are the mutes that the config's maintenance windows call for now.
+	windows  []storage.Mute
 	troubled map[*server]bool
 	// outage ended a query. The rest are still tried, since that query may be its cause.
 	outage error
@@ -98,7 +101,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if p.mutes, err = p.Store.MutesAt(ctx, p.now); err != nil {
+	if err := p.readMutes(ctx); err != nil {
 		return err
 	}
 	if err := p.withdraw(ctx); err != nil {

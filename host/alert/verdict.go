@@ -76,27 +76,38 @@ func (v *verdict) judge(found findings) {
 	if whole, given := found[""]; given && whole.severity == "" {
 		absent = whole
 	}
-	open := 0
+	open, unclaimed := 0, maps.Clone(found)
 	for i := range v.Alerts {
 		if a := &v.Alerts[i]; a.State != Resolved {
 			if v.count(a, cmp.Or(found[a.Subject], absent)); a.State != Resolved {
 				open++
 			}
-			delete(found, a.Subject)
+			delete(unclaimed, a.Subject)
 		}
 	}
-	for _, f := range slices.SortedFunc(maps.Values(found), func(a, b finding) int { return compare(v.rule, a, b) }) {
-		if open == mostOpen || rule.Rank(f.severity) < rule.Rank(rule.Warning) {
+	for _, f := range slices.SortedFunc(maps.Values(unclaimed), func(a, b finding) int { return compare(v.rule, a, b) }) {
+		if open == mostOpen || !f.bad() {
 			break
 		}
 		i := slices.IndexFunc(v.Alerts, func(a storage.Alert) bool { return a.Subject == f.subject })
 		if i < 0 {
 			i, v.Alerts = len(v.Alerts), append(v.Alerts, storage.Alert{Server: v.id, Rule: v.Rule, Subject: f.subject, State: Resolved})
 		}
-		v.count(&v.Alerts[i], f)
-		open++
+		if v.count(&v.Alerts[i], f); v.Alerts[i].State != Resolved {
+			open++
+		}
 	}
-	v.drop(func(a storage.Alert) bool { return a.State == Resolved && !v.cooling(&a) })
+	// One that resolved while its window still holds it is remembered, or that would fire it again.
+	v.drop(func(a storage.Alert) bool {
+		return a.State == Resolved && !v.coolingAnywhere(&a) && !found[a.Subject].bad()
+	})
+}
+
+// over reports whether a sample has only what an alert has already reported, and that has stopped.
+// A value that got worse is news even so: it began and ended between two samples that were judged.
+func (v *verdict) over(a *storage.Alert, f finding) bool {
+	reported := a.State != Pending && a.Value != nil && f.value != nil && !v.rule.Worse(*f.value, *a.Value)
+	return *v.ResolveWhenOver && !f.ongoing && reported
 }
 
 // count is the sample gate. Any identity but the last one counted is a new sample, even an earlier one:
@@ -107,14 +118,14 @@ func (v *verdict) count(a *storage.Alert, f finding) {
 	}
 	a.Sample, a.SampledAt, a.StaleAt, v.changed = f.sample, v.at, v.staleAt, true
 	switch {
-	case f.severity != rule.OK:
+	case f.bad() && !v.over(a, f):
 		v.countBad(a, f)
 	case a.State == Firing && a.Streak+1 < int64(*v.Clear):
 		a.Streak++
 	case a.State == Firing:
 		v.resolve(a, f)
 	default:
-		a.State, a.Streak = Resolved, 0
+		a.State, a.Streak, a.Value = Resolved, 0, f.value
 	}
 }
 
@@ -156,5 +167,5 @@ func (v *verdict) resolve(a *storage.Alert, f finding) {
 	})
 	a.Value, a.Detail = f.value, f.detail
 	v.record(a, Resolved, channels)
-	a.State, a.Streak, a.Channels, a.Risen, a.Withheld = Resolved, 0, nil, false, false
+	a.State, a.Streak, a.Channels, a.Behind, a.Withheld = Resolved, 0, nil, nil, false
 }

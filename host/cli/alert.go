@@ -50,8 +50,8 @@ func durationFlag(command *cobra.Command, into *time.Duration, name, usage strin
 func (a *app) alertListCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
-		Short:   "List the firing alerts and the mutes",
-		Long:    "List the firing alerts and the mutes.\nIt exits 1 if a rule's query fails or a channel does not take its messages.",
+		Short:   "List the firing alerts, the mutes and the maintenance windows",
+		Long:    "List the firing alerts, the mutes and the maintenance windows.\nIt exits 1 if a rule's query fails or a channel does not take its messages.",
 		Example: "  tidemark alert list --format json",
 		Args:    arguments(),
 	}
@@ -93,7 +93,16 @@ func (a *app) printAlerts(alerts service.Alerts) error {
 		return err
 	}
 	for _, m := range alerts.Mutes {
-		a.printMute("Muted", m, " until "+alertTime(m.ExpiresAt))
+		if m.Maintenance == "" {
+			a.printMute("Muted", m, " until "+alertTime(m.ExpiresAt))
+		}
+	}
+	for _, m := range alerts.Maintenance {
+		state := "next opens at " + m.From.Format(time.RFC3339) + ","
+		if m.Open {
+			state = "is open"
+		}
+		fmt.Fprintf(a.stdout, "The maintenance window %s %s until %s.\n", m.Name, state, m.To.Format(time.RFC3339))
 	}
 	return nil
 }

@@ -48,7 +48,7 @@ func (a *app) muteCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "mute SERVER",
 		Short: "Send no firing messages for a while",
-		Long:  "Send no firing messages for a while. The server is still collected, and its alerts are still logged.\nThe mute ends by itself; what is still wrong then is sent.",
+		Long:  "Send no firing messages for a while. The server is still collected, and its alerts are still logged.\nThe mute ends by itself; what is still wrong then is sent.\nFor one that recurs, put a window in the config's alerts.maintenance.",
 		Example: `  tidemark alert mute orders --for 1h --reason "index rebuild"
   tidemark alert mute sales --rule failed_job --subject "Nightly load" --for 7d
   tidemark alert mute --tag staging --for 2h
@@ -106,7 +106,7 @@ func (a *app) unmuteCommand() *cobra.Command {
 
 func endsAny(request service.MuteRequest, mutes []storage.Mute) bool {
 	named := storage.Mute{Server: request.Server, Rule: request.Rule, Subject: request.Subject}
-	return slices.ContainsFunc(mutes, func(m storage.Mute) bool { return named.Covers(m.Server, m.Rule, m.Subject) })
+	return slices.ContainsFunc(mutes, func(m storage.Mute) bool { return m.Maintenance == "" && named.Covers(m.Server, m.Rule, m.Subject) })
 }
 
 func (a *app) withMutes(each func() ([]service.MuteRequest, error), use func(service.AlertOperations, []service.MuteRequest) error) error {

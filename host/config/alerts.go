@@ -19,19 +19,21 @@ import (
 const (
 	DefaultAlertInterval  = 30 * time.Second
 	DefaultAlertCooldown  = 5 * time.Minute
+	DefaultMailCooldown   = 15 * time.Minute
 	DefaultAlertRetention = 90 * 24 * time.Hour
 )
 
 // Alerts is the config's alerts section.
 type Alerts struct {
-	Enabled   *bool               `yaml:"enabled" doc:"false turns all alerts off."`
-	Interval  time.Duration       `yaml:"interval" doc:"How often the rules look for new samples. Default: 30s."`
-	Cooldown  time.Duration       `yaml:"cooldown" doc:"The least time between two firing messages of one alert, unless it turns critical. Default: 5m."`
-	Retention time.Duration       `yaml:"retention" doc:"How long alert history is kept. Default: 90d."`
-	RuleDir   string              `yaml:"rule_dir" doc:"The folder of your own rule files. Default: ./alerts, if there is one."`
-	Rules     map[string]Override `yaml:"rules" doc:"Settings by rule name."`
-	Channels  map[string]Channel  `yaml:"channels" doc:"Where messages go, by a name of your choice."`
-	Heartbeat *Address            `yaml:"heartbeat" doc:"A URL that gets a GET request every interval while the host collects and judges alerts."`
+	Enabled     *bool               `yaml:"enabled" doc:"false turns all alerts off."`
+	Interval    time.Duration       `yaml:"interval" doc:"How often the rules look for new samples. Default: 30s."`
+	Cooldown    time.Duration       `yaml:"cooldown" doc:"The least time between two firing messages of one alert, unless it turns critical. Default: 5m, and 15m for mail."`
+	Retention   time.Duration       `yaml:"retention" doc:"How long alert history is kept. Default: 90d."`
+	RuleDir     string              `yaml:"rule_dir" doc:"The folder of your own rule files. Default: ./alerts, if there is one."`
+	Rules       map[string]Override `yaml:"rules" doc:"Settings by rule name."`
+	Channels    map[string]Channel  `yaml:"channels" doc:"Where messages go, by a name of your choice."`
+	Maintenance map[string]Window   `yaml:"maintenance" doc:"Mutes that recur each day or week, by a name of your choice."`
+	Heartbeat   *Address            `yaml:"heartbeat" doc:"A URL that gets a GET request every interval while the host collects and judges alerts."`
 
 	// Own holds the rules in RuleDir.
 	Own []*rule.Rule `yaml:"-"`
@@ -46,6 +48,15 @@ type Override struct {
 
 // On reports whether alerts are judged at all.
 func (a *Alerts) On() bool { return a.Enabled == nil || *a.Enabled }
+
+// CooldownOf is the least time between two firing messages of one alert to a channel.
+func (a *Alerts) CooldownOf(channel string) time.Duration {
+	c, usual := a.Channels[channel], DefaultAlertCooldown
+	if c.Type == SMTP {
+		usual = DefaultMailCooldown
+	}
+	return cmp.Or(c.Cooldown, a.Cooldown, usual)
+}
 
 // AllRules lists, by name, the user's rules and the built-in ones that they do not replace.
 func (a *Alerts) AllRules() []*rule.Rule {
@@ -90,7 +101,7 @@ type alertCheck struct {
 // checkAlerts also fills in the section's defaults and reads the rule files.
 func (c *Config) checkAlerts() schemas.Faults {
 	a, check := &c.Alerts, &alertCheck{Config: c}
-	a.Interval, a.Cooldown, a.Retention = cmp.Or(a.Interval, DefaultAlertInterval), cmp.Or(a.Cooldown, DefaultAlertCooldown), cmp.Or(a.Retention, DefaultAlertRetention)
+	a.Interval, a.Retention = cmp.Or(a.Interval, DefaultAlertInterval), cmp.Or(a.Retention, DefaultAlertRetention)
 	if a.Interval < schemas.MinInterval {
 		check.in("alerts")("interval", "%s is too short; use %s or more", a.Interval, schemas.MinInterval)
 	}
@@ -99,6 +110,7 @@ func (c *Config) checkAlerts() schemas.Faults {
 		check.override(name, override)
 	}
 	check.channels()
+	check.windows()
 	return check.faults
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/host/alert/rule"
 	"github.com/tidemark/tidemark/schemas"
@@ -39,17 +40,28 @@ type Channel struct {
 	From       string   `yaml:"from" doc:"The sender of mail."`
 	To         []string `yaml:"to" doc:"The recipients of mail."`
 
-	Tags     []string `yaml:"tags" doc:"Only alerts of servers that have one of these tags, or are in servers."`
-	Servers  []string `yaml:"servers" doc:"Only alerts of these servers, or of those that have one of the tags."`
-	Rules    []string `yaml:"rules" doc:"Only alerts of these rules."`
-	Severity string   `yaml:"severity" fold:"true" doc:"critical leaves out warnings."`
-	Resolved *bool    `yaml:"resolved" doc:"false leaves out resolved messages."`
+	Scope
+	Severity string        `yaml:"severity" fold:"true" doc:"critical leaves out warnings."`
+	Resolved *bool         `yaml:"resolved" doc:"false leaves out resolved messages."`
+	Cooldown time.Duration `yaml:"cooldown" doc:"In place of the cooldown of all channels."`
+}
+
+// Scope chooses alerts. With nothing set, it takes all.
+type Scope struct {
+	Tags    []string `yaml:"tags" doc:"Only alerts of servers that have one of these tags, or are in servers."`
+	Servers []string `yaml:"servers" doc:"Only alerts of these servers, or of those that have one of the tags."`
+	Rules   []string `yaml:"rules" doc:"Only alerts of these rules."`
+}
+
+// Has reports whether a server is in the scope.
+func (s *Scope) Has(server *Server) bool {
+	return len(s.Servers)+len(s.Tags) == 0 || slices.Contains(s.Servers, server.Name) ||
+		slices.ContainsFunc(s.Tags, func(tag string) bool { return slices.Contains(server.Tags, tag) })
 }
 
 // Takes reports whether the channel is for an alert.
 func (c *Channel) Takes(server *Server, ruleName, severity string) bool {
-	chosen := slices.Contains(c.Servers, server.Name) || slices.ContainsFunc(c.Tags, func(tag string) bool { return slices.Contains(server.Tags, tag) })
-	return (chosen || len(c.Servers)+len(c.Tags) == 0) && (len(c.Rules) == 0 || slices.Contains(c.Rules, ruleName)) && rule.Rank(severity) >= rule.Rank(c.Severity)
+	return c.Has(server) && (len(c.Rules) == 0 || slices.Contains(c.Rules, ruleName)) && rule.Rank(severity) >= rule.Rank(c.Severity)
 }
 
 // TakesResolved reports whether the channel is told when an alert ends.
@@ -95,19 +107,24 @@ func readSecret(env, file string) (string, error) {
 func (c *alertCheck) channels() {
 	for name, channel := range c.Alerts.Channels {
 		section := "alerts.channels." + name
-		if name == "" || len(name) > schemas.MaxNameLength || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
-			c.in(section)("", "a channel's name is at most %d letters, digits, hyphens and underscores; rename it", schemas.MaxNameLength)
-		}
+		c.scoped(section, name, channel.Scope)
 		c.channel(&channel, c.in(section))
-		for what, names := range map[string][]string{"tag": channel.Tags, "server": channel.Servers, "rule": channel.Rules} {
-			for i, name := range names {
-				c.known(fmt.Sprintf("%s.%ss[%d]", section, what, i), what, name)
-			}
-		}
 		c.Alerts.Channels[name] = channel
 	}
 	if heartbeat := c.Alerts.Heartbeat; heartbeat != nil {
 		c.address(heartbeat, WebSchemes, true, c.in("alerts.heartbeat"))
+	}
+}
+
+// scoped checks the name and the scope of a channel or a window.
+func (c *alertCheck) scoped(section, name string, scope Scope) {
+	if name == "" || len(name) > schemas.MaxNameLength || strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz0123456789_-") != "" {
+		c.in(section)("", "a name here is at most %d letters, digits, hyphens and underscores; rename it", schemas.MaxNameLength)
+	}
+	for what, names := range map[string][]string{"tag": scope.Tags, "server": scope.Servers, "rule": scope.Rules} {
+		for i, name := range names {
+			c.known(fmt.Sprintf("%s.%ss[%d]", section, what, i), what, name)
+		}
 	}
 }
 

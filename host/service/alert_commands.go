@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/host/alert"
 	"github.com/tidemark/tidemark/host/alert/rule"
+	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/storage"
 )
 
@@ -24,11 +25,21 @@ type AlertOperations interface {
 // Alerts is what fires now, and what keeps messages from going out.
 type Alerts struct {
 	// Firing has the critical ones first.
-	Firing []FiringAlert     `json:"firing"`
-	Mutes  []storage.Mute    `json:"mutes"`
-	Outbox []storage.Backlog `json:"outbox"`
+	Firing []FiringAlert  `json:"firing"`
+	Mutes  []storage.Mute `json:"mutes"`
+	// Maintenance has each of the config's windows as it is open now, or will be next.
+	Maintenance []Maintenance     `json:"maintenance"`
+	Outbox      []storage.Backlog `json:"outbox"`
 	// Broken gives, by rule, why its query fails.
 	Broken map[string]string `json:"broken_rules"`
+}
+
+// Maintenance is one opening of a maintenance window.
+type Maintenance struct {
+	Name string    `json:"name"`
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+	Open bool      `json:"open"`
 }
 
 // AlertFacts is what a firing alert and an event of the history share.
@@ -89,6 +100,7 @@ func (h *Host) Alerts(ctx context.Context, _ struct{}) (Alerts, error) {
 	}
 	backlogs = slices.DeleteFunc(backlogs, func(b storage.Backlog) bool { return h.Config().Alerts.Channels[b.Channel].Type == "" })
 	result := Alerts{Firing: []FiringAlert{}, Mutes: append([]storage.Mute{}, mutes...), Outbox: append([]storage.Backlog{}, backlogs...), Broken: map[string]string{}}
+	result.Maintenance = maintenanceAt(h.Config().Alerts.Maintenance, now)
 	configured := h.Config().ServerNames()
 	for id, alerts := range state.Alerts {
 		for _, a := range alerts {
@@ -107,6 +119,16 @@ func (h *Host) Alerts(ctx context.Context, _ struct{}) (Alerts, error) {
 		return cmp.Or(rule.Rank(b.Severity)-rule.Rank(a.Severity), cmp.Compare(a.Server, b.Server))
 	})
 	return result, nil
+}
+
+func maintenanceAt(windows map[string]config.Window, now time.Time) []Maintenance {
+	openings := []Maintenance{}
+	for name, window := range windows {
+		from, to := window.Next(now)
+		openings = append(openings, Maintenance{name, from, to, !from.After(now)})
+	}
+	slices.SortFunc(openings, func(a, b Maintenance) int { return cmp.Or(a.From.Compare(b.From), cmp.Compare(a.Name, b.Name)) })
+	return openings
 }
 
 // HistoryRequest selects the newest events of the last so long. An empty Server or Rule stands for all.
@@ -169,24 +191,32 @@ func (h *Host) Mute(ctx context.Context, request MuteRequest) (mute storage.Mute
 	}
 	now := h.options.Runner.Now().Truncate(time.Microsecond).UTC()
 	mute = storage.Mute{Server: request.Server, Rule: request.Rule, Subject: request.Subject, CreatedAt: now, ExpiresAt: now.Add(request.For), Reason: request.Reason}
-	return mute, store.SetMute(ctx, mute)
+	return mute, store.ChangeMutes(ctx, nil, []storage.Mute{mute})
 }
 
-// Unmute ends the mutes that lie within what the request names, and lists them.
+// Unmute ends the mutes that lie within what the request names, and lists them. A maintenance window's stay.
 func (h *Host) Unmute(ctx context.Context, request MuteRequest) (ended []storage.Mute, err error) {
 	store, _, err := h.alertStore(ctx)
 	if err != nil {
 		return nil, err
 	}
 	mutes, err := store.MutesAt(ctx, h.options.Runner.Now())
+	if err != nil {
+		return nil, err
+	}
 	named := storage.Mute{Server: request.Server, Rule: request.Rule, Subject: request.Subject}
-	for i := 0; err == nil && i < len(mutes); i++ {
-		if m := mutes[i]; named.Covers(m.Server, m.Rule, m.Subject) {
-			ended, err = append(ended, m), store.RemoveMute(ctx, m)
+	err = fmt.Errorf("no such mute is in force; `tidemark alert list` shows the %d that are, and one of all servers ends with --all", len(mutes))
+	for _, m := range mutes {
+		switch {
+		case !named.Covers(m.Server, m.Rule, m.Subject):
+		case m.Maintenance == "":
+			ended = append(ended, m)
+		default:
+			err = fmt.Errorf("that mute is the maintenance window %q; to end it early, change alerts.maintenance in the config and reload", m.Maintenance)
 		}
 	}
-	if err == nil && len(ended) == 0 {
-		err = fmt.Errorf("no such mute is in force; `tidemark alert list` shows the %d that are, and one of all servers ends with --all", len(mutes))
+	if len(ended) == 0 {
+		return nil, err
 	}
-	return ended, err
+	return ended, store.ChangeMutes(ctx, ended, nil)
 }

@@ -136,6 +136,66 @@ func TestCooldownHoldsBackAFlappingAlertButNotACriticalOne(t *testing.T) {
 	}))
 }
 
+func TestMailHasALongerCooldownAndStillHearsOfARise(t *testing.T) {
+	hosttest.EachStoreAtOnce(t, gauges("", func(w *world) {
+		w.Write("alerts/gauge.yaml", gaugeRule+"repeat: true\n")
+		w.Configure(`servers: [{name: db1, url: %q, collectors: [gauge]}]
+alerts:
+  channels:
+    chat: {type: webhook, url: %[2]q}
+    eager: {type: webhook, url: %[2]q, cooldown: 1m}
+    mail: {type: smtp, url: "smtp://127.0.0.1:1", from: a@example.com, to: b@example.com}`, unusedPG, unusedHook)
+		after := func(minutes time.Duration, level float64, want ...string) {
+			w.Helper()
+			w.now = w.now.Add((minutes - 1) * time.Minute)
+			w.reads(level)
+			w.happened(want...)
+		}
+		after(1, 80, "firing warning > chat eager mail")
+		after(1, 81, "repeated warning > eager")
+		after(4, 81, "announced warning > chat")
+		w.restart()
+		after(9, 81)
+		after(1, 81, "announced warning > mail")
+		after(1, 10, "resolved warning > chat eager mail")
+		after(5, 10)
+		after(1, 80, "firing warning > chat eager")
+		after(1, 99, "escalated critical > chat eager mail")
+	}))
+}
+
+func TestAMaintenanceWindowMutesEachNight(t *testing.T) {
+	const window = "maintenance: {etl: {from: 07:00, to: 07:05, zone: America/Chicago, servers: db1, rules: high_gauge}}" // from noon, UTC
+	hosttest.EachStoreAtOnce(t, gauges(window, func(w *world) {
+		const shown = "SELECT server, rule, reason FROM tidemark_alert_mutes WHERE maintenance <> ''"
+		w.reads(90, 10, 90, 90)
+		w.happened("firing warning muted", "resolved warning muted", "firing warning muted")
+		w.Expect(shown, "db1|high_gauge|maintenance window etl")
+		if _, err := w.Host().Unmute(w.Context(), service.MuteRequest{Server: "db1"}); err == nil || !strings.Contains(err.Error(), `window "etl"`) {
+			w.Fatalf("unmute: got %v", err)
+		}
+		w.reads(90, 10)
+		w.happened("announced warning > ops", "resolved warning > ops")
+		if next := w.alerts().Maintenance[0]; next.Open || !next.From.Equal(noon.AddDate(0, 0, 1)) {
+			w.Fatalf("the next opening: got %+v", next)
+		}
+
+		// The next night's leaves a mute of the same alerts alone, and ends once the config no longer has it.
+		w.mute(service.MuteRequest{Server: "db1", Rule: "high_gauge", For: 24*time.Hour - 5*time.Minute})
+		w.now = noon.AddDate(0, 0, 1)
+		w.pass()
+		if mutes := w.alerts().Mutes; len(mutes) != 2 {
+			w.Fatalf("got %+v, want both", mutes)
+		}
+		w.reads(10, 90)
+		w.happened("firing warning muted")
+		w.configure("")
+		w.reads(90)
+		w.happened("announced warning > ops")
+		w.Expect(shown)
+	}))
+}
+
 func (w *world) mute(request service.MuteRequest) {
 	w.Helper()
 	_, err := w.Host().Mute(w.Context(), request)
@@ -159,29 +219,62 @@ func TestMutedAlertsAreLoggedAndWhatLastsIsSentAfterwards(t *testing.T) {
 	}))
 }
 
-func TestWhatBeganAndEndedUnderAMuteIsNotSentAfterwards(t *testing.T) {
-	onOneStore(t, func(t *testing.T, e *hosttest.Env) {
-		w := newWorld(t, e)
-		e.Configure("servers: [{name: db1, url: %q, collectors: [pg_blocking]}]\nalerts: {channels: {ops: {type: webhook, url: %q}}}", unusedPG, unusedHook)
-		blockedBy := func(pids ...int) {
-			w.script["db1"] = nil
-			for _, pid := range pids {
-				w.script["db1"] = append(w.script["db1"], row{"blocked_pid": 1, "blocking_pid": pid, "blocking_is_head": true})
-			}
-			w.tick(10 * time.Minute)
+// blocking has db1 run the built-in rule with some settings.
+func blocking(settings string, test func(*world)) func(*testing.T, *hosttest.Env) {
+	return func(t *testing.T, e *hosttest.Env) {
+		e.Configure("servers: [{name: db1, url: %q, collectors: [pg_blocking]}]\nalerts: {rules: {pg_blocking: {%s}}, channels: {ops: {type: webhook, url: %q}}}", unusedPG, settings, unusedHook)
+		test(newWorld(t, e))
+	}
+}
+
+// blockedBy gives a sample for each head blocker, and one without blocking for 0.
+func (w *world) blockedBy(every time.Duration, pids ...int) {
+	w.Helper()
+	for _, pid := range pids {
+		if w.script["db1"] = nil; pid != 0 {
+			w.script["db1"] = []row{{"blocked_pid": 1, "blocking_pid": pid, "blocking_is_head": true}}
 		}
-		blockedBy()
-		w.mute(service.MuteRequest{Server: "db1", For: 15 * time.Minute})
-		blockedBy(7)
-		blockedBy()
-		w.happened("firing warning muted")
-		blockedBy(8)
-		w.happened("repeated warning > ops")
-		blockedBy(8)
+		w.tick(every)
+	}
+}
+
+func TestBlockingResolvesSoonAfterItEndsAndIsNotSentAgain(t *testing.T) {
+	onOneStore(t, blocking("", func(w *world) {
+		w.blockedBy(time.Minute, 7, 0, 0, 7, 0, 0)
+		w.happened("firing warning > ops")
+		w.blockedBy(time.Minute, 0)
+		w.happened("resolved warning > ops")
+		w.restart()
+		w.blockedBy(10*time.Minute, 0, 0)
 		w.happened()
-		blockedBy(9)
+
+		// What only a sample that was not judged has seen still counts.
+		w.now, w.script["db1"] = w.now.Add(10*time.Second), []row{{"blocked_pid": 1, "blocking_pid": 8, "blocking_is_head": true}}
+		w.start()
+		w.Collect()
+		w.blockedBy(10*time.Second, 0)
+		w.happened("firing warning > ops")
+		w.blockedBy(2*time.Minute, 0, 0, 0, 8)
+		w.happened("resolved warning > ops", "firing warning > ops")
+		w.Expect("SELECT value FROM tidemark_alerts", "2")
+	}))
+}
+
+func TestWhatBeganAndEndedUnderAMuteIsNotSentAfterwards(t *testing.T) {
+	onOneStore(t, blocking("resolve_when_over: false", func(w *world) {
+		const every = 10 * time.Minute
+		w.blockedBy(every, 0)
+		w.mute(service.MuteRequest{Server: "db1", For: 15 * time.Minute})
+		w.blockedBy(every, 7, 0)
+		w.blockedBy(time.Minute, 0, 0)
+		w.happened("firing warning muted")
+		w.blockedBy(every, 8)
 		w.happened("repeated warning > ops")
-	})
+		w.blockedBy(every, 8)
+		w.happened()
+		w.blockedBy(every, 9)
+		w.happened("repeated warning > ops")
+	}))
 }
 
 func TestOverridesAndRoutes(t *testing.T) {

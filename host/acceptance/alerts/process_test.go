@@ -51,7 +51,6 @@ collectors: {pg_blocking: {interval: 200ms}}
 alerts:
   interval: 200ms
   cooldown: 1ms
-  rules: {pg_blocking: {window: 500ms}}
   channels: {ops: {type: webhook, url_env: OPS_URL}}`, source.URL)
 		const runs = "SELECT count(*) FROM collection_log WHERE status = 'ok'"
 

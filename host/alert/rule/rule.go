@@ -37,14 +37,15 @@ type Rule struct {
 
 // Settings is the part of a rule that a config can override, for each server if need be.
 type Settings struct {
-	Enabled      *bool              `yaml:"enabled" doc:"Whether the rule runs."`
-	Warning      *float64           `yaml:"warning" doc:"The value from which it is a warning."`
-	Critical     *float64           `yaml:"critical" doc:"The value from which it is critical."`
-	Hold         *int               `yaml:"hold" doc:"How many bad samples in a row make it fire. Default: 1."`
-	CriticalHold *int               `yaml:"critical_hold" doc:"The same, when the newest sample is critical. Default: hold."`
-	Clear        *int               `yaml:"clear" doc:"How many good samples in a row resolve it. Default: 1."`
-	Window       time.Duration      `yaml:"window" doc:"How far back the query's table recent goes. Default: 10m."`
-	Values       map[string]float64 `yaml:"values" doc:"Further numbers for the query, which are columns of its table runs."`
+	Enabled         *bool              `yaml:"enabled" doc:"Whether the rule runs."`
+	Warning         *float64           `yaml:"warning" doc:"The value from which it is a warning."`
+	Critical        *float64           `yaml:"critical" doc:"The value from which it is critical."`
+	Hold            *int               `yaml:"hold" doc:"How many bad samples in a row make it fire. Default: 1."`
+	CriticalHold    *int               `yaml:"critical_hold" doc:"The same, when the newest sample is critical. Default: hold."`
+	Clear           *int               `yaml:"clear" doc:"How many good samples in a row resolve it. Default: 1."`
+	ResolveWhenOver *bool              `yaml:"resolve_when_over" doc:"true counts a sample as good once the query says that the trouble is not ongoing, though the window still holds it."`
+	Window          time.Duration      `yaml:"window" doc:"How far back the query's table recent goes. Default: 10m."`
+	Values          map[string]float64 `yaml:"values" doc:"Further numbers for the query, which are columns of its table runs."`
 }
 
 const (
@@ -60,13 +61,13 @@ func (s Settings) With(other Settings) Settings {
 	return Settings{
 		Enabled: cmp.Or(other.Enabled, s.Enabled), Warning: cmp.Or(other.Warning, s.Warning), Critical: cmp.Or(other.Critical, s.Critical),
 		Hold: cmp.Or(other.Hold, s.Hold), CriticalHold: cmp.Or(other.CriticalHold, s.CriticalHold), Clear: cmp.Or(other.Clear, s.Clear),
-		Window: cmp.Or(other.Window, s.Window), Values: values,
+		ResolveWhenOver: cmp.Or(other.ResolveWhenOver, s.ResolveWhenOver), Window: cmp.Or(other.Window, s.Window), Values: values,
 	}
 }
 
 // Parse reads a rule file and reports all its faults. The rule is nil if the file holds none.
 func Parse(file string, data []byte) (*Rule, schemas.Faults) {
-	r := &Rule{File: file, Source: string(data), Settings: Settings{Enabled: new(true), Hold: new(1), Clear: new(1), Window: defaultWindow}}
+	r := &Rule{File: file, Source: string(data), Settings: Settings{Enabled: new(true), Hold: new(1), Clear: new(1), ResolveWhenOver: new(false), Window: defaultWindow}}
 	var faults schemas.Faults
 	switch r.Lines, faults = schemas.DecodeYAML(file, data, r); {
 	case len(r.Lines) <= 1 && len(faults) > 0:

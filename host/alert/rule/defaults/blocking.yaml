@@ -5,6 +5,8 @@ unit: waits
 warning: 1
 window: 1h
 repeat: true
+resolve_when_over: true
+clear: 3
 query: |
   SELECT server_id, count(DISTINCT concat(blocked_session_id, ' ', wait_resource)) AS value, bool_or(collection_time = run_time) AS ongoing,
          (array_agg(concat('The latest head blocker is session ', head_session_id, ' (', concat_ws(', ', blocking_login_name, blocking_program_name, blocking_status), ') in ', database_name, '.')

@@ -5,6 +5,8 @@ unit: head blockers
 warning: 1
 window: 1h
 repeat: true
+resolve_when_over: true
+clear: 3
 query: |
   -- A chain that loops has no head, and still counts as one.
   SELECT server_id, greatest(count(DISTINCT blocking_pid) FILTER (WHERE blocking_is_head), 1) AS value,
