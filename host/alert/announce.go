@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidemark/tidemark/host/alert/channel"
 	"github.com/tidemark/tidemark/host/alert/rule"
+	"github.com/tidemark/tidemark/host/dashboard"
 	"github.com/tidemark/tidemark/storage"
 )
 
@@ -82,6 +83,7 @@ func (v *verdict) record(a *storage.Alert, event string, channels []string) {
 	m := channel.Message{
 		Key: fmt.Sprintf("%x", key[:16]), Status: channel.Firing, Severity: a.Severity, Server: v.Name, Tags: append([]string{}, v.Tags...),
 		Rule: a.Rule, Subject: a.Subject, Value: a.Value, Unit: a.Unit, Description: v.rule.Description, Detail: a.Detail, Since: a.Since, At: now,
+		Link: dashboard.Link(v.pass.plan.config.Alerts.DashboardURL, v.Name, a.Since, now),
 	}
 	if m.ID = fmt.Sprintf("%s-%d", m.Key, v.Serial); event == Resolved {
 		m.Status = channel.Resolved

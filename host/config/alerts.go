@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,15 +26,16 @@ const (
 
 // Alerts is the config's alerts section.
 type Alerts struct {
-	Enabled     *bool               `yaml:"enabled" doc:"false turns all alerts off."`
-	Interval    time.Duration       `yaml:"interval" doc:"How often the rules look for new samples. Default: 30s."`
-	Cooldown    time.Duration       `yaml:"cooldown" doc:"The least time between two firing messages of one alert, unless it turns critical. Default: 5m, and 15m for mail."`
-	Retention   time.Duration       `yaml:"retention" doc:"How long alert history is kept. Default: 90d."`
-	RuleDir     string              `yaml:"rule_dir" doc:"The folder of your own rule files. Default: ./alerts, if there is one."`
-	Rules       map[string]Override `yaml:"rules" doc:"Settings by rule name."`
-	Channels    map[string]Channel  `yaml:"channels" doc:"Where messages go, by a name of your choice."`
-	Maintenance map[string]Window   `yaml:"maintenance" doc:"Mutes that recur each day or week, by a name of your choice."`
-	Heartbeat   *Address            `yaml:"heartbeat" doc:"A URL that gets a GET request every interval while the host collects and judges alerts."`
+	Enabled      *bool               `yaml:"enabled" doc:"false turns all alerts off."`
+	Interval     time.Duration       `yaml:"interval" doc:"How often the rules look for new samples. Default: 30s."`
+	Cooldown     time.Duration       `yaml:"cooldown" doc:"The least time between two firing messages of one alert, unless it turns critical. Default: 5m, and 15m for mail."`
+	Retention    time.Duration       `yaml:"retention" doc:"How long alert history is kept. Default: 90d."`
+	RuleDir      string              `yaml:"rule_dir" doc:"The folder of your own rule files. Default: ./alerts, if there is one."`
+	Rules        map[string]Override `yaml:"rules" doc:"Settings by rule name."`
+	Channels     map[string]Channel  `yaml:"channels" doc:"Where messages go, by a name of your choice."`
+	Maintenance  map[string]Window   `yaml:"maintenance" doc:"Mutes that recur each day or week, by a name of your choice."`
+	Heartbeat    *Address            `yaml:"heartbeat" doc:"A URL that gets a GET request every interval while the host collects and judges alerts."`
+	DashboardURL string              `yaml:"dashboard_url" doc:"Where those who get the messages open the dashboard. Each message then links to its server and time."`
 
 	// Own holds the rules in RuleDir.
 	Own []*rule.Rule `yaml:"-"`
@@ -111,6 +113,11 @@ func (c *Config) checkAlerts() schemas.Faults {
 	}
 	check.channels()
 	check.windows()
+	if address, err := (&Address{URL: a.DashboardURL}).Read(WebSchemes...); err != nil {
+		check.in("alerts")("dashboard_url", "%v", err)
+	} else if address != nil { // a pasted link may hold a code that signs in
+		a.DashboardURL = (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: strings.TrimSuffix(address.Path, "/") + "/"}).String()
+	}
 	return check.faults
 }
 

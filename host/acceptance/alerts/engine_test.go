@@ -2,6 +2,7 @@ package alerts_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/host/alert"
+	"github.com/tidemark/tidemark/host/alert/channel"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
@@ -193,6 +195,17 @@ func TestAMaintenanceWindowMutesEachNight(t *testing.T) {
 		w.reads(90)
 		w.happened("announced warning > ops")
 		w.Expect(shown)
+	}))
+}
+
+func TestAMessageLinksToItsServerAndTime(t *testing.T) {
+	onOneStore(t, gauges("dashboard_url: 'https://user:secret@monitor.example/tidemark#code=secret'", func(w *world) {
+		w.reads(90)
+		var m channel.Message
+		w.must(json.Unmarshal([]byte(w.Rows("SELECT message FROM tidemark_alert_outbox")[0]), &m))
+		if want := "https://monitor.example/tidemark/#/server/db1?from=2026-06-10T11:46:00Z&to=2026-06-10T12:16:00Z"; m.Link != want {
+			w.Fatalf("got %s, want %s", m.Link, want)
+		}
 	}))
 }
 

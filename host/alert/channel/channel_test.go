@@ -112,6 +112,22 @@ func TestSlackGetsPlainTextWithinItsLimits(t *testing.T) {
 	}
 }
 
+func TestEachServiceGetsTheLinkInItsOwnForm(t *testing.T) {
+	m := firing
+	m.Link = "https://monitor.example/#/server/sales?from=a&to=b"
+	for kind, want := range map[string]string{
+		config.Webhook:   "link:" + m.Link,
+		config.Slack:     "text:<https://monitor.example/#/server/sales?from=a&amp;to=b|Open the dashboard> type:mrkdwn",
+		config.Teams:     "actions:[map[title:Open the dashboard type:Action.OpenUrl url:" + m.Link,
+		config.PagerDuty: "links:[map[href:" + m.Link,
+	} {
+		var got map[string]any
+		if posted(t, kind, "key", m, &got); !strings.Contains(fmt.Sprint(got), want) {
+			t.Errorf("%s: got %v, want %s", kind, got, want)
+		}
+	}
+}
+
 func TestTeamsGetsACardOfTextRuns(t *testing.T) {
 	var got struct {
 		Type        string

@@ -67,7 +67,7 @@ func (t target) mailTo(ctx context.Context, m Message, to ...string) error {
 	letter.Subject("[Tidemark] " + strings.ReplaceAll(m.Title(), "=?", "= ?"))
 	letter.SetMessageIDWithValue(m.ID + "@tidemark.invalid")
 	letter.SetGenHeader("Auto-Submitted", "auto-generated")
-	letter.SetBodyString(mail.TypeTextPlain, m.Title()+"\n\n"+strings.Join(m.Lines(), "\n")+"\n")
+	letter.SetBodyString(mail.TypeTextPlain, strings.TrimSpace(m.Title()+"\n\n"+strings.Join(m.Lines(), "\n")+"\n\n"+m.Link)+"\n")
 
 	options, _ := t.mailOptions() // checked when the channel was opened
 	client, err := mail.NewClient(t.url.Hostname(), append(options, mail.WithDialContextFunc(t.dialer(ctx)))...)

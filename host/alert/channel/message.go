@@ -34,7 +34,11 @@ type Message struct {
 	Detail      string    `json:"detail"`
 	Since       time.Time `json:"since"`
 	At          time.Time `json:"at"`
+	// Link leads to the dashboard at that time, if the config says where that is.
+	Link string `json:"link,omitempty"`
 }
+
+const linkText = "Open the dashboard"
 
 // Title is one line, such as "CRITICAL: high_cpu on sales".
 func (m Message) Title() string {
@@ -80,7 +84,11 @@ func FormatValue(value *float64, unit string) string {
 	if shown == 1 && len(unit) > len("ms") {
 		unit = strings.TrimSuffix(unit, "s")
 	}
-	return strings.TrimSpace(strconv.FormatFloat(shown, 'g', 15, 64) + " " + unit)
+	number := strconv.FormatFloat(shown, 'g', 15, 64)
+	if unit == "percent" {
+		return number + "%"
+	}
+	return strings.TrimSpace(number + " " + unit)
 }
 
 // Cut shortens text to at most n bytes, at a character's boundary.

@@ -19,6 +19,9 @@ func (t target) pagerDuty(ctx context.Context, m Message) error {
 			"summary": Cut(m.Title(), longestSummary), "source": m.Server, "severity": m.Severity, "timestamp": m.At, "class": m.Rule,
 			"custom_details": object{"subject": m.Subject, "value": FormatValue(m.Value, m.Unit), "description": m.Description, "detail": m.Detail, "tags": m.Tags},
 		}
+		if m.Link != "" {
+			event["links"] = []object{{"href": m.Link, "text": linkText}}
+		}
 	}
 	return t.post(ctx, encode(event), nil)
 }

@@ -18,8 +18,12 @@ func (t target) slack(ctx context.Context, m Message) error {
 	if len(m.Title()) > longestHeader {
 		lines = append([]string{m.Title()}, lines...)
 	}
+	blocks := []object{block("header", m.Title(), longestHeader), block("section", strings.Join(lines, "\n"), longestSection)}
+	if m.Link != "" {
+		blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": "<" + slackEscapes.Replace(m.Link) + "|" + linkText + ">"}})
+	}
 	return t.post(ctx, encode(object{
 		"text": slackEscapes.Replace(m.Title()), "mrkdwn": false, "unfurl_links": false, "unfurl_media": false,
-		"blocks": []object{block("header", m.Title(), longestHeader), block("section", strings.Join(lines, "\n"), longestSection)},
+		"blocks": blocks,
 	}), nil)
 }

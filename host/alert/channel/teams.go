@@ -25,6 +25,9 @@ func (t target) teams(ctx context.Context, m Message) error {
 		body = append(body, paragraph(line, object{}))
 	}
 	card := object{"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.2", "body": body}
+	if m.Link != "" {
+		card["actions"] = []object{{"type": "Action.OpenUrl", "title": linkText, "url": m.Link}}
+	}
 	return t.post(ctx, encode(object{
 		"type":        "message",
 		"attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": nil, "content": card}},
