@@ -27,7 +27,7 @@ const (
 )
 
 // pageOperations only read.
-var pageOperations = []string{"ask", "fleet", "collection", "range"}
+var pageOperations = []string{"ask", "fleet", "collection", "range", "alert/list"}
 
 func (s *Server) allows(r *http.Request) bool {
 	secret, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")

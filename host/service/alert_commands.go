@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ type Alerts struct {
 	// Maintenance has each of the config's windows as it is open now, or will be next.
 	Maintenance []Maintenance     `json:"maintenance"`
 	Outbox      []storage.Backlog `json:"outbox"`
+	// Channels names the config's.
+	Channels []string `json:"channels"`
 	// Broken gives, by rule, why its query fails.
 	Broken map[string]string `json:"broken_rules"`
 }
@@ -100,6 +103,7 @@ func (h *Host) Alerts(ctx context.Context, _ struct{}) (Alerts, error) {
 	}
 	backlogs = slices.DeleteFunc(backlogs, func(b storage.Backlog) bool { return h.Config().Alerts.Channels[b.Channel].Type == "" })
 	result := Alerts{Firing: []FiringAlert{}, Mutes: append([]storage.Mute{}, mutes...), Outbox: append([]storage.Backlog{}, backlogs...), Broken: map[string]string{}}
+	result.Channels = append([]string{}, slices.Sorted(maps.Keys(h.Config().Alerts.Channels))...)
 	result.Maintenance = maintenanceAt(h.Config().Alerts.Maintenance, now)
 	configured := h.Config().ServerNames()
 	for id, alerts := range state.Alerts {

@@ -70,6 +70,7 @@ func TestThePagesKeyOnlyReads(t *testing.T) {
 		status          int
 	}{
 		{"POST api/v1/fleet", key, 200}, {"POST api/v1/collection", key, 200}, {"POST api/v1/ask", key, 200},
+		{"POST api/v1/range", key, 200}, {"POST api/v1/alert/list", key, 200}, {"POST api/v1/alert/mute", key, 401}, {"POST api/v1/alert/unmute", key, 401},
 		{"POST api/v1/fleet", "", 401}, {"POST api/v1/fleet", code, 401}, {"POST api/v1/fleet", end + "0." + signature, 401},
 		{"POST api/v1/purge", key, 401}, {"POST api/v1/query", key, 401}, {"POST api/v1/rewind", key, 401}, {"POST api/v1/link", key, 401}, {"GET metrics", key, 401},
 		{"POST api/v1/ask/../purge", key, 401}, {"GET assets/../metrics", "", 404},

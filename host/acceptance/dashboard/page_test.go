@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/tidemark/tidemark/host/dashboard"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/service"
 	sim "github.com/tidemark/tidemark/plugins/sqlserver/sqlservertest"
@@ -25,10 +26,11 @@ func TestLastNightIsExplainedWithinThreeClicks(t *testing.T) {
 	day := time.Now().In(kolkata).AddDate(0, 0, -1)
 	slow := time.Date(day.Year(), day.Month(), day.Day(), 2, 10, 5, 0, kolkata)
 	s, env := newShop(t, "timezone=Asia/Kolkata", "log_timezone=Asia/Kolkata"), hosttest.New(t, pgtest.New(t))
-	env.Configure("servers: [{name: shop, url: %q, collectors: [pg_database_stats, pg_statement_stats, pg_wait_sampling, pg_blocking, pg_server_config]}]", s.URL)
+	env.Configure("servers: [{name: shop, url: %q, collectors: [pg_database_stats, pg_statement_stats, pg_wait_sampling, pg_blocking, pg_session_states, pg_server_config]}]", s.URL)
 	at := func(minute int) {
 		env.SetClock(slow.Add(minutes(minute)))
 		env.Collect()
+		passAlerts(t, env)
 	}
 	for _, minute := range []int{-8, -7, -6, -1} { // the host was down in between
 		s.work()
@@ -72,6 +74,11 @@ func TestLastNightIsExplainedWithinThreeClicks(t *testing.T) {
 		read = append(read, strings.TrimPrefix(b.text(panel("Blocked sessions")+" .tip"), slow.Format("2006-01-02 ")))
 	}
 	want(t, "the points, by keyboard", read, "[02:11None 02:10Blocked sessions3 02:09None 02:04None 02:03None]")
+	b.shows(panel("Alerts in this range"), "pg_blocking", "1 head blocker ")
+	b.do(chromedp.Focus(chromedp.CSS(panel("Waits") + " .plot")))
+	b.turn(func() { b.do(chromedp.KeyEvent(kb.End + kb.ArrowLeft + " ")) })
+	b.shows(panel("Active at the chosen moment"), "02:10:05", head+"idle in transaction")
+	b.turn(func() { b.eval("history.back()") })
 	for span, says := range map[string]string{"02:05 to 02:08": "Unknown: pg_blocking took no sample", "02:02 to 02:05": "No sample in this range found blocking"} {
 		b.do(chromedp.Focus(chromedp.CSS("#title")))
 		b.eval(`dispatchEvent(new KeyboardEvent("keydown", {key: "t"}))`) // chromedp would also type the letter
@@ -95,6 +102,8 @@ func checkEveryPage(t *testing.T, env *hosttest.Env, s sample) {
 		b.open(address)
 		sound()
 	}
+	b.open("#/alerts")
+	b.shows(".delivery", "Nobody is told")
 	for _, server := range []string{"shop", "ledger", "machine"} {
 		b.open("#/server/" + server + span)
 		for _, address := range strings.Fields(b.eval(`[...document.querySelectorAll(".tabs a")].map((a) => a.hash).join(" ")`)) {
@@ -137,11 +146,23 @@ func TestTimesAndValues(t *testing.T) {
 		}
 	})
 	env.Write("collectors/queues.yaml", queuesFile)
-	env.Configure(`servers: [{name: "ledger/1 #?", url: %q, collectors: [cpu_utilization]}, {name: a, url: 'postgres://127.0.0.1', collectors: [queues]}]`, ledger.URL())
+	env.Configure(`servers: [{name: "ledger/1 #?", url: %q, collectors: [cpu_utilization]}, {name: a, url: 'postgres://127.0.0.1', collectors: [queues]}, {name: "..", url: "local://", collectors: [local_memory]}]
+collectors: {local_memory: {interval: 1m}}`, ledger.URL())
 	env.SetClock(fallBack.Add(time.Hour))
 	env.Collect("cpu_utilization")
 	env.Import("a", "queues", queuesRows)
+	// The second run is a moment late, and the fifth is missed.
+	for _, seconds := range []int{59, 121, 179, 239, 359} {
+		env.SetClock(fallBack.Add(time.Duration(seconds) * time.Second))
+		env.Collect("local_memory")
+	}
 	b := signedIn(t, env)
+
+	t.Run("a late run leaves no gap, and a missed one does", func(t *testing.T) {
+		b.t = t
+		b.open(strings.TrimPrefix(dashboard.Link("/", "..", fallBack, fallBack), "/"))
+		want(t, "the points of each stretch", b.eval(`[...document.querySelectorAll('%s g:last-of-type .line')].map((p) => p.getAttribute("d").split("L").length)`, panel("Memory")), "4,1")
+	})
 
 	t.Run("the repeated hour is two hours", func(t *testing.T) {
 		b.t = t

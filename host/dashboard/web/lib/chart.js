@@ -15,6 +15,7 @@ import { formatTime, timeTicks } from "./time.js";
  * @property {boolean} [stack] bars that add up, in place of lines
  * @property {number} [top] the least value at which the axis ends
  * @property {number[]} [observed] the buckets in which no row means zero
+ * @property {{hint: string, go: (end: number) => void}} [drill] what a click or Space does with a bucket
  */
 
 const margin = { left: 58, right: 14, top: 8, bottom: 20 };
@@ -34,9 +35,10 @@ const fixedColours = new Map(
 /**
  * Reads rows of (time, series, value), or of a time and a number for each series.
  * @param {Table} data
+ * @param {Map<string, number>} palette the colours that names have had on this page
  * @returns {Series[]}
  */
-export function seriesOf({ columns, rows }) {
+export function seriesOf({ columns, rows }, palette) {
   const long = columns.some((column) => column.name === "series");
   const numbers = columns.filter(isNumber);
   /** @type {Map<string, Map<number, number>>} */
@@ -52,11 +54,31 @@ export function seriesOf({ columns, rows }) {
   const weight = (/** @type {[string, Map<number, number>]} */ [name, points]) =>
     name === "other" ? -1 : [...points.values()].reduce((sum, value) => sum + Math.abs(value), 0);
   const ordered = long ? [...byName].sort((a, b) => weight(b) - weight(a)) : [...byName];
-  return ordered.map(([name, points], i) => ({
+  const names = ordered.map(([name]) => name).filter((name) => !fixedColours.has(name));
+  const colours = coloursOf(names, long ? palette : new Map());
+  return ordered.map(([name, points]) => ({
     name,
     points,
-    colour: `var(--${fixedColours.get(name) ?? `c${i % 8}`})`,
+    colour: `var(--${fixedColours.get(name) ?? `c${(colours.get(name) ?? 0) % 8}`})`,
   }));
+}
+
+/**
+ * A name keeps its colour from chart to chart and at each refresh, unless another in its chart has that one.
+ * @param {string[]} names
+ * @param {Map<string, number>} palette
+ */
+function coloursOf(names, palette) {
+  /** @type {Map<string, number>} */
+  const colours = new Map();
+  for (const name of names.toSorted((a, b) => Number(palette.has(b)) - Number(palette.has(a)))) {
+    const taken = new Set(colours.values());
+    const choices = [palette.get(name), ...names.keys()];
+    const colour = choices.find((choice) => choice !== undefined && !taken.has(choice)) ?? 0;
+    colours.set(name, colour);
+    if (!palette.has(name)) palette.set(name, colour);
+  }
+  return colours;
 }
 
 /**
@@ -69,7 +91,7 @@ export function seriesOf({ columns, rows }) {
 export function trace(points, bucket, x, y) {
   /** @type {number[][]} */
   const runs = [];
-  for (const time of points.keys()) {
+  for (const time of [...points.keys()].sort((a, b) => a - b)) {
     if (points.has(time - bucket)) runs.at(-1)?.push(time);
     else runs.push([time]);
   }
@@ -97,13 +119,14 @@ function roundUp(size, unit) {
  * @param {Series[]} series
  * @param {ChartOptions} options
  */
-export function chart(view, series, { title, bucket, unit = "", stack, top = 0, observed = [] }) {
+export function chart(view, series, { title, bucket, unit = "", stack, top = 0, observed = [], drill }) {
   const { from, to, zone } = view;
   const times = [...new Set([...observed, ...series.flatMap((s) => [...s.points.keys()])])].sort((a, b) => a - b);
   const valuesAt = (/** @type {number} */ time) => series.map((s) => s.points.get(time) ?? 0);
   const extremes = times.flatMap((time) => (stack ? [valuesAt(time).reduce((a, b) => a + b, 0)] : valuesAt(time)));
   const highest = extremes.reduce((a, b) => Math.max(a, b), 0);
-  const high = highest <= top ? top || 1 : roundUp(highest, unit);
+  // Shares that were each rounded may add up to a little over 100.
+  const high = highest <= top * 1.01 ? top || 1 : roundUp(highest, unit);
   const low = 0 - roundUp(-extremes.reduce((a, b) => Math.min(a, b), 0), unit);
 
   let width = 0;
@@ -116,7 +139,7 @@ export function chart(view, series, { title, bucket, unit = "", stack, top = 0, 
   const cursor = h("div", { class: "cursor", hidden: true });
   const brush = h("div", { class: "brush", hidden: true });
   const tip = h("div", { class: "tip", role: "status" });
-  const label = `${title}. Arrow keys read the points, and Enter zooms in.`;
+  const label = `${title}. Arrow keys read the points, and Enter zooms in.${drill ? ` Space shows ${drill.hint}.` : ""}`;
   const plot = h(
     "div",
     { class: "plot", tabindex: 0, role: "group", "aria-label": label },
@@ -205,8 +228,15 @@ export function chart(view, series, { title, bucket, unit = "", stack, top = 0, 
     tip.append(
       h("time", {}, formatTime(start, zone, bucket < 60_000)),
       ...(entries.length > 0 ? entries : [known ? "None" : "No data"]),
+      ...(drill && known ? [h("i", {}, `Click for ${drill.hint}`)] : []),
     );
     tip.style.left = `${x(time) > width / 2 ? Math.max(x(time) - tip.offsetWidth - 12, 0) : x(time) + 12}px`;
+  }
+
+  /** @param {number} time */
+  function drillAt(time) {
+    const start = Math.floor(time / bucket) * bucket;
+    if (times.includes(start)) drill?.go(start + bucket);
   }
 
   /** @type {number | undefined} */
@@ -228,8 +258,9 @@ export function chart(view, series, { title, bucket, unit = "", stack, top = 0, 
   });
   plot.addEventListener("pointerup", (event) => {
     const time = timeAt(event);
-    if (anchor !== undefined && Math.abs(x(time) - x(anchor)) > 5)
-      view.zoom(Math.min(time, anchor), Math.max(time, anchor));
+    if (anchor === undefined) return;
+    if (Math.abs(x(time) - x(anchor)) > 5) view.zoom(Math.min(time, anchor), Math.max(time, anchor));
+    else if (event.pointerType !== "touch") drillAt(time); // a tap reads the point
   });
   plot.addEventListener("lostpointercapture", () => {
     anchor = undefined;
@@ -247,6 +278,7 @@ export function chart(view, series, { title, bucket, unit = "", stack, top = 0, 
       Home: () => point(centres[0]),
       End: () => point(centres.at(-1)),
       Escape: () => point(undefined),
+      ...(drill && pointed !== undefined && { " ": () => drillAt(here) }),
       Enter: () =>
         view.zoom((pointed ?? (from + to) / 2) - (to - from) / 8, (pointed ?? (from + to) / 2) + (to - from) / 8),
     };

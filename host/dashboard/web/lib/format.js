@@ -31,7 +31,7 @@ export function unitOf(column) {
 export function headingOf(name) {
   const words = name
     .replace(suffix, "")
-    .replace(/^(database|query)_(name|text)$/, "$1")
+    .replace(/^(database|query|table|slot|file)_(name|text)$/, "$1")
     .replace("sql_server", "SQL Server")
     .replace(/_per_second$/, "/s")
     .replaceAll("_", " ");

@@ -22,6 +22,8 @@ export class Page {
   signal = this.#abort.signal;
   /** The server that the page is about, if any. */
   server = "";
+  /** @type {Map<string, number>} the colour of each series */
+  palette = new Map();
   /** @type {() => void | Promise<void>} fetches again what several panels share */
   beforeRefresh = () => {};
 

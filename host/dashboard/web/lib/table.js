@@ -50,7 +50,7 @@ function sorted(rows, column, direction) {
  * @param {string} text
  * @param {number} longest
  */
-function folded(text, longest) {
+export function folded(text, longest) {
   if (text.length <= longest && !text.includes("\n")) return text;
   return h("details", {}, h("summary", {}, text.slice(0, 300)), h("pre", {}, text));
 }
@@ -131,7 +131,11 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
   function more() {
     shown += 4 * pageSize;
     if (id) view.remember(`rows.${id}`, String(shown));
+    const first = body.rows.length;
     draw();
+    // The button may have gone, and the keyboard would start again at the top.
+    body.rows[first]?.setAttribute("tabindex", "-1");
+    body.rows[first]?.focus({ preventScroll: true });
   }
 
   draw();

@@ -3,7 +3,7 @@
 import { call, now } from "../lib/api.js";
 import { badge, h, note } from "../lib/dom.js";
 import { plural } from "../lib/format.js";
-import { table } from "../lib/table.js";
+import { folded, table } from "../lib/table.js";
 import { serverPath } from "../lib/view.js";
 import { filterBox, matches } from "./search.js";
 
@@ -71,13 +71,14 @@ export function streamsContent({ view, server }, streams) {
   const data = { columns: streamColumns, rows };
   const body = table(view, data, {
     id: "streams",
-    pageSize: 100,
+    pageSize: server ? 100 : 25,
     show: streamColumns.map(({ name }) => name).filter(used),
     cells: {
       server: (_, name) => h("a", { href: view.link(serverPath(name)) }, name),
       collector: (row, name) =>
         h("a", { href: view.link(serverPath(String(row.server), "collectors"), { collector: name }) }, name),
       status: (row, status) => badge(status.replace("_", " "), tone(row)),
+      message: (_, text) => h("div", { class: "brief" }, folded(text, 40)),
     },
   });
   return {
@@ -88,6 +89,38 @@ export function streamsContent({ view, server }, streams) {
       { class: "facts" },
       `${plural(rows.length, "stream")}, ${rows.filter((row) => row.failing).length} failing`,
     ),
+  };
+}
+
+/**
+ * One row for each cause, so that a server that is down does not bury the rest.
+ * @param {Page} page
+ * @param {Stream[]} streams
+ */
+function failuresContent({ view }, streams) {
+  const causes = Map.groupBy(
+    streams.filter((stream) => stream.failing),
+    ({ server, status, message }) => JSON.stringify([server, status, message]),
+  );
+  const rows = [...causes.values()].map((group) => {
+    const [{ server, status, message, collector }] = /** @type {[Stream]} */ (group);
+    const others = new Set(group.map((stream) => stream.collector)).size - 1;
+    const last_success =
+      group
+        .flatMap((stream) => stream.last_success ?? [])
+        .sort((a, b) => Date.parse(a) - Date.parse(b))
+        .at(-1) ?? null;
+    return { server, collectors: collector + (others > 0 ? ` and ${others} more` : ""), status, last_success, message };
+  });
+  const data = { columns: columnsOf("server collectors status last_success:timestamptz message"), rows };
+  /** @type {import("../lib/table.js").TableOptions["cells"]} */
+  const cells = {
+    server: (_, name) => h("a", { href: view.link(serverPath(name, "collectors")) }, name),
+    status: (_, status) => badge(status, "critical"),
+  };
+  return {
+    data,
+    body: rows.length > 0 ? table(view, data, { id: "failing", cells, pageSize: 10 }) : note("No stream is failing."),
   };
 }
 
@@ -102,12 +135,10 @@ export function collectionPage(page) {
     const { store, problems } = await collection;
     return [h("div", { class: "summary" }, `Store: ${store}`), problems.map((problem) => note(problem, "critical"))];
   });
-  const streams = page.panel("Streams", async () =>
-    streamsContent(
-      page,
-      (await collection).streams.filter((s) => matches(view, [s.server, s.collector, s.database, s.status, s.message])),
-    ),
-  );
+  const chosen = async () =>
+    (await collection).streams.filter((s) => matches(view, [s.server, s.collector, s.database, s.status, s.message]));
+  const failures = page.panel("Failing", async () => failuresContent(page, await chosen()));
+  const streams = page.panel("Streams", async () => streamsContent(page, await chosen()));
   const census = page.panel("Census", async () => {
     const all = (await collection).collectors.map(({ columns, measures, ...entry }) => entry);
     const data = { columns: censusColumns, rows: all.filter((entry) => matches(view, Object.values(entry))) };
@@ -120,6 +151,6 @@ export function collectionPage(page) {
   return {
     title: "Collection",
     controls: filterBox(view, "Server, collector, status or error", () => page.redraw()),
-    body: [summary, h("div", { class: "panels" }, streams, census)],
+    body: [summary, h("div", { class: "panels" }, failures, streams, census)],
   };
 }

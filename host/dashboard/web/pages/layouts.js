@@ -2,6 +2,9 @@
 
 import { badge, h } from "../lib/dom.js";
 import { formatNumber } from "../lib/format.js";
+import { day, hour } from "../lib/time.js";
+import { serverPath } from "../lib/view.js";
+import { alertsSummary } from "./alerts.js";
 import { blockingPanels, deadlockPanels, headBlockersSummary } from "./blocking.js";
 import { chartPanel, perBucket, tablePanel } from "./panels.js";
 import { queriesTab, topQueries } from "./queries.js";
@@ -42,7 +45,14 @@ function overview(server, charts, queries) {
     bar: "share_percent",
     pageSize: 5,
   });
-  const side = h("div", { class: "side" }, waits, topQueries(server, queries, true), headBlockersSummary(server));
+  const side = h(
+    "div",
+    { class: "side" },
+    waits,
+    topQueries(server, queries, true),
+    headBlockersSummary(server),
+    alertsSummary(server.page),
+  );
   return [h("div", { class: "split" }, lanes(server, charts), side)];
 }
 
@@ -52,16 +62,37 @@ const configuration = (server) => [
   tablePanel(server, "Settings", "config", { pageSize: 200 }),
 ];
 
-const sessions = (/** @type {Server} */ server) =>
-  tablePanel(server, "Active at the end of the range", "sessions", { none: "No session was active." });
+/** @param {Server} server */
+function sessions(server) {
+  const to = Date.parse(server.page.view.get("at"));
+  const [title, request] = Number.isNaN(to)
+    ? ["the end of the range", {}]
+    : ["the chosen moment", { from: to - hour, to }];
+  return tablePanel(server, `Active at ${title}`, "sessions", { none: "No session was active.", request });
+}
+
+/**
+ * @param {Server} server
+ * @param {string} every
+ * @returns {Lane}
+ */
+function waiting({ page }, every) {
+  const go = (/** @type {number} */ end) => {
+    location.hash = page.view.link(serverPath(page.server, "sessions"), { at: new Date(end).toISOString() });
+  };
+  const drill = { hint: "the sessions then", go };
+  return ["Waits", "waits", { every, stack: true, sparse: true, drill, caption: () => "average sessions" }];
+}
+
 const blocked = (/** @type {string} */ every) =>
   /** @type {Lane} */ (["Blocked sessions", "blocking", { every, stack: true, sparse: true, top: 2 }]);
-const waiting = (/** @type {string} */ every) =>
-  /** @type {Lane} */ (["Waits", "waits", { every, stack: true, caption: () => "average sessions" }]);
-const deadlocks = (/** @type {string} */ every) =>
-  /** @type {Lane} */ (["Deadlock count", "deadlock_counts", { every, stack: true, top: 2, caption: perBucket }]);
+const deadlocks = (/** @type {ChartSpec} */ source) =>
+  /** @type {Lane} */ (["Deadlock count", "deadlock_counts", { ...source, stack: true, top: 2, caption: perBucket }]);
 const lag = (/** @type {string} */ every) =>
   /** @type {Lane} */ (["Replica lag", "replica_lag", { every, unit: "bytes", top: 1024 }]);
+
+const alarmIf = (/** @type {boolean} */ bad) => (/** @type {Row} */ _, /** @type {string} */ text) =>
+  text === (bad ? "yes" : "no") ? badge(text, "critical") : text;
 
 /** @type {QuerySpec} */
 const postgresQueries = {
@@ -82,7 +113,7 @@ const postgresql = {
         server,
         [
           ["CPU", "cpu", { every: "pg_cpu_utilization", top: 100, least: 60 }],
-          waiting("pg_wait_sampling"),
+          waiting(server, "pg_wait_sampling"),
           blocked("pg_blocking"),
           ["Transactions", "throughput", databaseStats],
           ["Buffer cache", "memory", { ...databaseStats, top: 100 }],
@@ -91,9 +122,9 @@ const postgresql = {
         postgresQueries,
       ),
     Queries: (server) => queriesTab(server, postgresQueries),
-    Sessions: (server) => [lanes(server, [waiting("pg_wait_sampling")]), sessions(server)],
+    Sessions: (server) => [lanes(server, [waiting(server, "pg_wait_sampling")]), sessions(server)],
     Blocking: (server) => [lanes(server, [blocked("pg_blocking")]), ...blockingPanels(server)],
-    Deadlocks: (server) => [lanes(server, [deadlocks("pg_database_stats")]), ...deadlockPanels(server)],
+    Deadlocks: (server) => [lanes(server, [deadlocks(databaseStats)]), ...deadlockPanels(server)],
     Storage: (server) => [
       lanes(
         server,
@@ -112,7 +143,7 @@ const postgresql = {
       tablePanel(server, "What holds vacuum back", "vacuum_holders", {
         none: "Nothing did, at the end of this range.",
       }),
-      tablePanel(server, "Tables", "vacuum", { bar: "of_threshold_percent" }),
+      tablePanel(server, "Tables", "vacuum", { bar: "of_threshold_percent", cells: { autovacuum: alarmIf(false) } }),
     ],
     Replication: (server) => [
       lanes(server, [lag("pg_replication_stats")]),
@@ -120,7 +151,7 @@ const postgresql = {
       tablePanel(server, "Slots", "slots", { none: "There was none at the end of this range." }),
       tablePanel(server, "This server as a standby", "standby"),
     ],
-    Backups: (server) => [tablePanel(server, "WAL archiving", "backups")],
+    Backups: (server) => [tablePanel(server, "WAL archiving", "backups", { cells: { failing: alarmIf(true) } })],
     Configuration: configuration,
   },
 };
@@ -135,12 +166,16 @@ const outcome = (/** @type {unknown} */ _, /** @type {string} */ text) =>
   badge(text, /succe/i.test(text) ? "ok" : /fail/i.test(text) ? "critical" : "warning");
 
 /**
- * Draws a time with its age when the row was read.
+ * Draws a time with its age when the row was read. The limits are those of the view sqlserver_overdue_backups.
  * @param {string} name
+ * @param {number} overdue
  */
-const withAge = (name) => (/** @type {Row} */ row, /** @type {string} */ text) => {
+const withAge = (name, overdue) => (/** @type {Row} */ row, /** @type {string} */ text) => {
   const age = Date.parse(String(row.as_of)) - Date.parse(String(row[name]));
-  return [text, age >= 0 && h("span", { class: "facts" }, ` ${formatNumber(age, "ms")} old`)];
+  const old = `${formatNumber(age, "ms")} old`;
+  const late =
+    age > overdue && !(name === "last_log" && (row.recovery_model === "SIMPLE" || row.database_name === "model"));
+  return [text, " ", age >= 0 && (late ? badge(old, "warning") : h("span", { class: "facts" }, old))];
 };
 
 /** @type {Layout} */
@@ -154,7 +189,7 @@ const sqlserver = {
         server,
         [
           ["CPU", "cpu", { every: "cpu_utilization", stack: true, top: 100, least: 60 }],
-          waiting("wait_stats"),
+          waiting(server, "wait_stats"),
           blocked("dmv_blocking_snapshot"),
           ["Memory", "memory", { every: "memory_stats" }],
           ["I/O latency", "io", { every: "file_io_stats" }],
@@ -162,9 +197,12 @@ const sqlserver = {
         sqlServerQueries,
       ),
     Queries: (server) => queriesTab(server, sqlServerQueries),
-    Sessions: (server) => [lanes(server, [waiting("wait_stats")]), sessions(server)],
+    Sessions: (server) => [lanes(server, [waiting(server, "wait_stats")]), sessions(server)],
     Blocking: (server) => [lanes(server, [blocked("dmv_blocking_snapshot")]), ...blockingPanels(server)],
-    Deadlocks: (server) => [lanes(server, [deadlocks("deadlocks")]), ...deadlockPanels(server)],
+    Deadlocks: (server) => [
+      lanes(server, [deadlocks({ every: "deadlocks", stamped: true, least: 60 })]),
+      ...deadlockPanels(server),
+    ],
     Storage: (server) => [
       lanes(
         server,
@@ -188,13 +226,21 @@ const sqlserver = {
     Backups: (server) => [
       tablePanel(server, "Backups and CHECKDB", "backups", {
         cells: Object.fromEntries(
-          ["last_full", "last_differential", "last_log", "last_good_checkdb"].map((name) => [name, withAge(name)]),
+          Object.entries({
+            last_full: 7 * day,
+            last_differential: Number.POSITIVE_INFINITY,
+            last_log: hour,
+            last_good_checkdb: 14 * day,
+          }).map(([name, overdue]) => [name, withAge(name, overdue)]),
         ),
       }),
     ],
     Replication: (server) => [
       lanes(server, [lag("ag_database_replica_states")]),
-      tablePanel(server, "Availability databases", "replicas", { none: "There was none at the end of this range." }),
+      tablePanel(server, "Availability databases", "replicas", {
+        none: "There was none at the end of this range.",
+        cells: { suspended: alarmIf(true), health: (_, text) => badge(text, text === "HEALTHY" ? "ok" : "critical") },
+      }),
     ],
     Configuration: configuration,
   },

@@ -1,12 +1,14 @@
 // The panels of a server's pages: a question's answer as a chart or a table.
 
 import { chart, legend, seriesOf } from "../lib/chart.js";
-import { note } from "../lib/dom.js";
+import { h, note } from "../lib/dom.js";
 import { formatNumber, isNumber, unitOf } from "../lib/format.js";
 import { table } from "../lib/table.js";
-import { day, hour, roundStep, second } from "../lib/time.js";
+import { day, formatTime, hour, roundStep, second } from "../lib/time.js";
+import { lateBuckets } from "./late.js";
 
 /** @import {Answer, Request} from "../lib/api.js" */
+/** @import {ChartOptions} from "../lib/chart.js" */
 /** @import {Content, Page} from "../lib/page.js" */
 /** @import {TableOptions} from "../lib/table.js" */
 /** @import {Collection} from "./collection.js" */
@@ -19,6 +21,8 @@ import { day, hour, roundStep, second } from "../lib/time.js";
  * @property {RegExp} [only] the names of the numbers to draw, if not all
  * @property {string} [every] the collector whose interval a bucket must span
  * @property {number} [least] the seconds between the source's own samples, which may be more
+ * @property {boolean} [stamped] its rows have times of their own, so a bucket need not span a run
+ * @property {ChartOptions["drill"]} [drill]
  * @property {boolean} [sparse] that collector stores no row for "none", so only its log tells that from a gap
  * @property {Partial<Request>} [request]
  * @property {(bucket: number) => string} [caption]
@@ -84,11 +88,11 @@ export function chartPanel(
   server,
   title,
   question,
-  { unit, stack, top, only, every, least = 0, sparse, request, caption },
+  { unit, stack, top, only, every, least = 0, stamped, sparse, drill, request, caption },
 ) {
   const { page, collection } = server;
-  const interval =
-    Math.max(collection.collectors.find((c) => c.collector === every)?.interval_seconds ?? 60, least) * second;
+  const own = (collection.collectors.find((c) => c.collector === every)?.interval_seconds ?? 60) * second;
+  const interval = Math.max(stamped ? 0 : own, least * second);
   return page.panel(
     title,
     async () => {
@@ -105,21 +109,31 @@ export function chartPanel(
       ]);
       // A bucket with rows speaks for itself: their values may be unknown, as a counter's first is.
       const answered = new Set(answer.rows.map((row) => row.time));
-      const observed = runs?.rows
+      const observed = (runs?.rows ?? [])
         .filter((row) => row.succeeded && !answered.has(row.time))
         .map((row) => Date.parse(String(row.time)));
       const columns = answer.columns.filter((column) => !only || only.test(column.name));
-      const series = seriesOf({ ...answer, columns });
-      const excuse = series.length === 0 && !observed?.length && notCollected(server.collection, answer);
+      const series = seriesOf({ ...answer, columns }, page.palette);
+      const excuse = series.length === 0 && observed.length === 0 && notCollected(server.collection, answer);
       if (excuse) return { body: excuse, description: answer.description };
       const number = columns.find(isNumber);
       const bucket = answer.bucket * second;
+      const filled = [...new Set([...observed, ...series.flatMap((s) => [...s.points.keys()])])];
+      // The late run speaks for the bucket that it left empty, but a sum is not counted twice.
+      for (const time of every && bucket === own ? await lateBuckets(page, every, bucket, filled) : []) {
+        observed.push(time);
+        for (const { points } of caption === perBucket ? [] : series) {
+          const value = points.get(time + bucket);
+          if (value !== undefined) points.set(time, value);
+        }
+      }
       const plot = chart(view, series, {
         title,
         bucket,
         stack,
         top,
         observed,
+        drill,
         unit: unit ?? (number && unitOf(number)),
       });
       return {
@@ -150,11 +164,16 @@ export function tablePanel(
     title,
     async () => {
       const data = await page.ask({ question, limit: 1000, ...request });
+      // A time that every row has is said once.
+      const [asOf, other] = new Set(data.rows.map((row) => row.as_of));
+      const shared = typeof asOf === "string" && other === undefined;
+      const show = data.columns.map(({ name }) => name).filter((name) => !shared || name !== "as_of");
       const body =
         data.rows.length > 0
-          ? table(page.view, data, { id: question, ...options })
+          ? table(page.view, data, { id: question, show, ...options })
           : await emptyNote(server, data, none);
-      return { body, data, aside: aside?.(), description: data.description };
+      const when = shared && h("span", { class: "facts" }, `as of ${formatTime(Date.parse(asOf), page.view.zone)}`);
+      return { body, data, aside: aside?.() ?? when, description: data.description };
     },
     kind,
   );
