@@ -29,15 +29,16 @@ func checkedCollectors() []sdk.Collector {
 // loadChecked gives a collector, and the SQL of its check, which it lists among its statements.
 func loadChecked(name, check string) (sdk.Collector, string) {
 	content, _ := checkedFiles.ReadFile("checked/" + name + ".yaml") // a missing one is refused at load as empty
-	sql, _ := checkedFiles.ReadFile("checked/" + check + ".sql")
+	text, _ := checkedFiles.ReadFile("checked/" + check + ".sql")
+	sql := postgres.Tagged(string(text))
 	engine := Engine
 	engine.FromFile = fromFile
 	c := engine.LoadFile("", content)
 	own := c.Statements
 	c.Statements = func(version string) []sdk.Statement {
-		return append(own(version), sdk.Statement{Name: check, SQL: string(sql)})
+		return append(own(version), sdk.Statement{Name: check, SQL: sql})
 	}
-	return c, string(sql)
+	return c, sql
 }
 
 // readAllGrant does nothing on version 13, which has no such role.

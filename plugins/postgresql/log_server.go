@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tidemark/tidemark/sdk"
+	"github.com/tidemark/tidemark/sdk/postgres"
 )
 
 var (
@@ -26,8 +27,8 @@ var (
 	logZoneSQL string
 
 	logStatements = []sdk.Statement{
-		{Name: "log_access", SQL: logAccessSQL}, {Name: "log_settings", SQL: logSettingsSQL},
-		{Name: "log_files", SQL: logFilesSQL}, {Name: "log_read", SQL: logReadSQL}, {Name: "log_zone", SQL: logZoneSQL},
+		{Name: "log_access", SQL: postgres.Tagged(logAccessSQL)}, {Name: "log_settings", SQL: postgres.Tagged(logSettingsSQL)},
+		{Name: "log_files", SQL: postgres.Tagged(logFilesSQL)}, {Name: "log_read", SQL: postgres.Tagged(logReadSQL)}, {Name: "log_zone", SQL: postgres.Tagged(logZoneSQL)},
 	}
 )
 
@@ -74,7 +75,7 @@ type serverLog struct {
 func openLog(ctx context.Context, conn *pgx.Conn) (*serverLog, error) {
 	var collecting, monitor, reader bool
 	var login, destination string
-	switch err := conn.QueryRow(ctx, logAccessSQL).Scan(&collecting, &monitor, &reader, &login); {
+	switch err := conn.QueryRow(ctx, postgres.Tagged(logAccessSQL)).Scan(&collecting, &monitor, &reader, &login); {
 	case err != nil:
 		return nil, err
 	case !collecting:
@@ -85,7 +86,7 @@ func openLog(ctx context.Context, conn *pgx.Conn) (*serverLog, error) {
 		return nil, sdk.Errorf(sdk.Permission, "the login may not list the log files; run: %s%s", monitorGrant, login)
 	}
 	l := &serverLog{conn: conn}
-	if err := conn.QueryRow(ctx, logSettingsSQL).Scan(
+	if err := conn.QueryRow(ctx, postgres.Tagged(logSettingsSQL)).Scan(
 		&l.directory, &l.filename, &destination, &l.prefix, &l.language, &l.terse, &l.hidesErrors, &l.autoExplain, &l.now, nil); err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func openLog(ctx context.Context, conn *pgx.Conn) (*serverLog, error) {
 }
 
 func (l *serverLog) list(ctx context.Context) ([]logFile, error) {
-	rows, _ := l.conn.Query(ctx, logFilesSQL)
+	rows, _ := l.conn.Query(ctx, postgres.Tagged(logFilesSQL))
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (f logFile, _ error) {
 		var modified time.Time
 		err := row.Scan(&f.Name, &f.Size, &modified)
@@ -108,7 +109,7 @@ func (l *serverLog) list(ctx context.Context) ([]logFile, error) {
 }
 
 func (l *serverLog) read(ctx context.Context, name string, offset, size int64) (part, head []byte, err error) {
-	err = l.conn.QueryRow(ctx, logReadSQL, l.directory+"/"+name, offset, size, headSize).Scan(&part, &head)
+	err = l.conn.QueryRow(ctx, postgres.Tagged(logReadSQL), l.directory+"/"+name, offset, size, headSize).Scan(&part, &head)
 	return part, head, err
 }
 
@@ -129,7 +130,7 @@ func (l *serverLog) instant(ctx context.Context, stamp string) (*time.Time, erro
 	// An abbreviation such as CST stands for several offsets, so the server says which.
 	if quarter, zone := wall.Truncate(15*time.Minute), strings.ToValidUTF8(stamp[split+1:], ""); !quarter.Equal(l.quarter) || zone != l.zone {
 		var at *time.Time
-		if err := l.conn.QueryRow(ctx, logZoneSQL, quarter, zone).Scan(&at); err != nil {
+		if err := l.conn.QueryRow(ctx, postgres.Tagged(logZoneSQL), quarter, zone).Scan(&at); err != nil {
 			return nil, err
 		}
 		if l.quarter, l.zone, l.offset = quarter, zone, plainOffset(zone); at != nil {
