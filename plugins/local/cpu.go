@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
 	"github.com/shirou/gopsutil/v4/load"
@@ -12,16 +13,17 @@ import (
 
 // cpuRow has shares of all cores together, over the last SampleSeconds.
 type cpuRow struct {
-	CPUPercent    *float64 `unit:"percent" doc:"User, system and stolen time, as a share of all cores. I/O wait counts as idle."`
-	UserPercent   *float64 `unit:"percent" doc:"Time in programs."`
-	SystemPercent *float64 `unit:"percent" doc:"Time in the kernel."`
-	IowaitPercent *float64 `unit:"percent" doc:"Idle time with I/O outstanding. Linux only."`
-	StealPercent  *float64 `unit:"percent" doc:"Time that the hypervisor gave to others. Linux only."`
-	Cores         *int     `unit:"cores" doc:"Logical cores."`
-	Load1         *float64 `tidemark:"load_1m" unit:"processes" doc:"The load average over 1 minute. NULL on Windows."`
-	Load5         *float64 `tidemark:"load_5m" unit:"processes" doc:"The same over 5 minutes."`
-	Load15        *float64 `tidemark:"load_15m" unit:"processes" doc:"The same over 15 minutes."`
-	SampleSeconds *float64 `unit:"s" doc:"The time that the shares cover: since the last run, or half a second on a first run."`
+	CPUPercent       *float64 `unit:"percent" doc:"User, system and stolen time, as a share of all cores. I/O wait counts as idle."`
+	UserPercent      *float64 `unit:"percent" doc:"Time in programs."`
+	SystemPercent    *float64 `unit:"percent" doc:"Time in the kernel."`
+	IowaitPercent    *float64 `unit:"percent" doc:"Idle time with I/O outstanding. Linux only."`
+	StealPercent     *float64 `unit:"percent" doc:"Time that the hypervisor gave to others. Linux only."`
+	Cores            *int     `unit:"cores" doc:"Logical cores."`
+	Load1            *float64 `tidemark:"load_1m" unit:"processes" doc:"The load average over 1 minute. NULL on Windows."`
+	Load5            *float64 `tidemark:"load_5m" unit:"processes" doc:"The same over 5 minutes."`
+	Load15           *float64 `tidemark:"load_15m" unit:"processes" doc:"The same over 15 minutes."`
+	SampleSeconds    *float64 `unit:"s" doc:"The time that the shares cover: since the last run, or half a second on a first run."`
+	UTCOffsetMinutes int      `tidemark:"utc_offset_minutes" unit:"minutes" doc:"How far the machine's clock is ahead of UTC."`
 }
 
 type cpuTimes struct{ user, system, idle, iowait, steal float64 }
@@ -58,7 +60,8 @@ func (m *machine) collectCPU(ctx context.Context, _ *sdk.Run) ([]cpuRow, error) 
 		return nil, err
 	}
 	row := cpuShares(before, after)
-	row.SampleSeconds = rounded(seconds)
+	_, offset := time.Now().Zone()
+	row.SampleSeconds, row.UTCOffsetMinutes = rounded(seconds), offset/60
 	if cores, err := cpu.CountsWithContext(ctx, true); err == nil && cores > 0 {
 		row.Cores = &cores
 	}

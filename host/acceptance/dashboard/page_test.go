@@ -245,6 +245,17 @@ collectors: {local_memory: {interval: 1m}}`, ledger.URL())
 	t.Run("a link signs in once", func(t *testing.T) { b.t = t; checkSignIn(b, env) })
 }
 
+func TestServerTimeOfTheLocalMachineIsThatOfItsCollector(t *testing.T) {
+	t.Parallel()
+	env := hosttest.New(t, nil)
+	env.Environ = []string{"TZ=Asia/Kathmandu"}
+	env.MustRun("collect", "--collector", "local_cpu")
+	env.Environ = nil
+	if report := env.MustRun("report", "local", "--zone", "server"); !strings.Contains(report, "+05:45, in the server's zone") {
+		t.Errorf("got %s", report)
+	}
+}
+
 func TestWithNoConfigTheLinkOpensOnThisMachine(t *testing.T) {
 	t.Parallel()
 	env := hosttest.New(t, nil)
