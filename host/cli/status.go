@@ -73,7 +73,9 @@ func (a *app) printStatus(status service.Status) error {
 	}
 	fmt.Fprintf(a.stdout, "%s Store: %s, size %s.\n\n", host, output.Safe(status.Store), bytesOf(status.StoreSize))
 	header := []string{"server", "host", "tags", "collector", "database", "status", "last run", "last success", "rows", "watermark", "waiting", "dropped", "message"}
-	if err := a.printTable(header, table, "host", "tags", "database", "watermark", "waiting", "dropped", "message"); err != nil {
+	if len(table) == 0 {
+		fmt.Fprintln(a.stdout, "No stream is failing.")
+	} else if err := a.printTable(header, table, "host", "tags", "database", "watermark", "waiting", "dropped", "message"); err != nil {
 		return err
 	}
 	table = nil

@@ -85,6 +85,8 @@ func TestLastNightIsExplainedWithinThreeClicks(t *testing.T) {
 		b.turn(func() { b.do(chromedp.KeyEvent(slow.Format("2006-01-02 ") + span + kb.Enter)) })
 		b.shows(panel("Head blockers"), says)
 	}
+	b.open("#/server/shop?last=15m")
+	b.shows(panel("Transactions"), "Unknown: pg_database_stats took no sample")
 }
 
 // checkEveryPage draws each page of the sample, on which markup must stay text.

@@ -1,5 +1,5 @@
 name: blocking
-description: Sessions have waited for another's lock.
+description: Sessions have waited for another's lock. The value counts the last hour, unless the rule has another window.
 collector: dmv_blocking_snapshot
 unit: waits
 warning: 1

@@ -1,5 +1,5 @@
 name: pg_blocking
-description: Sessions have waited for another's lock.
+description: Sessions have waited for another's lock. The value counts the last hour, unless the rule has another window.
 collector: pg_blocking
 unit: head blockers
 warning: 1

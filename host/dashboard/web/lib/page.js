@@ -41,14 +41,14 @@ export class Page {
   }
 
   /**
-   * An element that is filled now, and again at each refresh unless someone is using it.
+   * An element that is filled now, and again at each refresh unless someone is using it. What has an id keeps the focus instead.
    * @param {HTMLElement} element
    * @param {() => Promise<(Child | Child[])[]>} load
    * @param {(message: string) => (Child | Child[])[]} failed
    */
   live(element, load, failed = (message) => [note(message, "critical")]) {
     const inUse = () =>
-      element.matches(":has(:focus-visible, details[open], .plot:hover)") ||
+      element.matches(":has(:focus-visible:not([id]), details[open], .plot:hover)") ||
       (!getSelection()?.isCollapsed && getSelection()?.containsNode(element, true));
     const fill = async (politely = false) => {
       const children = await load().catch((error) => failed(error.message));
@@ -57,7 +57,9 @@ export class Page {
         left: box.scrollLeft,
         top: box.scrollTop,
       }));
+      const focused = element.querySelector(":focus")?.id;
       element.replaceChildren(...present(children));
+      if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
       for (const [i, box] of element.querySelectorAll(".scroll").entries()) box.scrollTo(scrolled[i]);
       element.ariaBusy = null;
     };

@@ -81,7 +81,7 @@ function card({ view }, { server, engine, tags, health, concerns, last_success, 
   const age = last_success && formatNumber(Math.max(Math.round((now() - Date.parse(last_success)) / 1000), 1), "s");
   return h(
     "a",
-    { class: `card ${health}`, href: view.link(serverPath(server)) },
+    { id: `card-${encodeURIComponent(server)}`, class: `card ${health}`, href: view.link(serverPath(server)) },
     h("header", {}, h("h2", {}, server), badge(healthNames[health] ?? health, health)),
     h("p", { class: "facts" }, [layout.name, ...tags, age && `read ${age} ago`].filter(Boolean).join(" · ")),
     h("dl", {}, layout.vitals.map(vital)),

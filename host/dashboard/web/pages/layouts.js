@@ -73,15 +73,15 @@ function sessions(server) {
 
 /**
  * @param {Server} server
- * @param {string} every
+ * @param {ChartSpec} source
  * @returns {Lane}
  */
-function waiting({ page }, every) {
+function waiting({ page }, source) {
   const go = (/** @type {number} */ end) => {
     location.hash = page.view.link(serverPath(page.server, "sessions"), { at: new Date(end).toISOString() });
   };
   const drill = { hint: "the sessions then", go };
-  return ["Waits", "waits", { every, stack: true, sparse: true, drill, caption: () => "average sessions" }];
+  return ["Waits", "waits", { ...source, stack: true, drill, caption: () => "average sessions" }];
 }
 
 const blocked = (/** @type {string} */ every) =>
@@ -100,6 +100,7 @@ const postgresQueries = {
   ranks: { time: "executions", executions: "executions", reads: "blocks_read", temp: "temp_blocks" },
   columns: ["rows", "blocks_read", "temp_blocks", "wal_bytes"],
 };
+const waitSamples = { every: "pg_wait_sampling", sparse: true };
 const databaseStats = { every: "pg_database_stats" };
 
 /** @type {Layout} */
@@ -113,7 +114,7 @@ const postgresql = {
         server,
         [
           ["CPU", "cpu", { every: "pg_cpu_utilization", top: 100, least: 60 }],
-          waiting(server, "pg_wait_sampling"),
+          waiting(server, waitSamples),
           blocked("pg_blocking"),
           ["Transactions", "throughput", databaseStats],
           ["Buffer cache", "memory", { ...databaseStats, top: 100 }],
@@ -122,7 +123,7 @@ const postgresql = {
         postgresQueries,
       ),
     Queries: (server) => queriesTab(server, postgresQueries),
-    Sessions: (server) => [lanes(server, [waiting(server, "pg_wait_sampling")]), sessions(server)],
+    Sessions: (server) => [lanes(server, [waiting(server, waitSamples)]), sessions(server)],
     Blocking: (server) => [lanes(server, [blocked("pg_blocking")]), ...blockingPanels(server)],
     Deadlocks: (server) => [lanes(server, [deadlocks(databaseStats)]), ...deadlockPanels(server)],
     Storage: (server) => [
@@ -189,7 +190,7 @@ const sqlserver = {
         server,
         [
           ["CPU", "cpu", { every: "cpu_utilization", stack: true, top: 100, least: 60 }],
-          waiting(server, "wait_stats"),
+          waiting(server, { every: "wait_stats" }),
           blocked("dmv_blocking_snapshot"),
           ["Memory", "memory", { every: "memory_stats" }],
           ["I/O latency", "io", { every: "file_io_stats" }],
@@ -197,7 +198,7 @@ const sqlserver = {
         sqlServerQueries,
       ),
     Queries: (server) => queriesTab(server, sqlServerQueries),
-    Sessions: (server) => [lanes(server, [waiting(server, "wait_stats")]), sessions(server)],
+    Sessions: (server) => [lanes(server, [waiting(server, { every: "wait_stats" })]), sessions(server)],
     Blocking: (server) => [lanes(server, [blocked("dmv_blocking_snapshot")]), ...blockingPanels(server)],
     Deadlocks: (server) => [
       lanes(server, [deadlocks({ every: "deadlocks", stamped: true, least: 60 })]),

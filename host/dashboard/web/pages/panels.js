@@ -114,8 +114,8 @@ export function chartPanel(
         .map((row) => Date.parse(String(row.time)));
       const columns = answer.columns.filter((column) => !only || only.test(column.name));
       const series = seriesOf({ ...answer, columns }, page.palette);
-      const excuse = series.length === 0 && observed.length === 0 && notCollected(server.collection, answer);
-      if (excuse) return { body: excuse, description: answer.description };
+      if (series.length === 0 && observed.length === 0)
+        return { body: await emptyNote(server, answer, "Nothing in this range."), description: answer.description };
       const number = columns.find(isNumber);
       const bucket = answer.bucket * second;
       const filled = [...new Set([...observed, ...series.flatMap((s) => [...s.points.keys()])])];
