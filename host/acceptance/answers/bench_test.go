@@ -3,7 +3,6 @@ package answers_test
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,17 +16,19 @@ import (
 
 var (
 	spans = []time.Duration{time.Hour, day, 7 * day, 30 * day}
-	// busyServers has one of each engine, with the collector whose own page is measured.
-	busyServers = []struct{ name, engine, collector, column string }{
-		{"s1", schemas.SQLServer, "wait_stats", "wait_time_ms"}, {"s26", schemas.PostgreSQL, "pg_database_stats", "xact_commit"},
+	// busyServers has one of each engine, with a collector that runs every minute.
+	busyServers = []struct{ name, engine, collector string }{
+		{"s1", schemas.SQLServer, "wait_stats"}, {"s26", schemas.PostgreSQL, "pg_database_stats"},
 	}
 )
 
 // BenchmarkAnswers times every page's data and every MCP tool on 50 servers x 30 days. Each should take under 300 ms.
+// A pass of the alert rules should take under 1% of its interval for each server.
 func BenchmarkAnswers(b *testing.B) {
 	for _, store := range []string{"duckdb", "postgres"} {
 		b.Run(store, func(b *testing.B) {
 			e := filledFleet(b, store)
+			b.Run("alerts", func(b *testing.B) { benchmarkAlerts(b, e) })
 			b.Run("page", func(b *testing.B) { benchmarkPages(b, e) })
 			b.Run("mcp", func(b *testing.B) {
 				server, err := api.Listen(e.Host()) // as `run` does, but nothing is collected or purged
@@ -42,18 +43,20 @@ func BenchmarkAnswers(b *testing.B) {
 	}
 }
 
-// measure leaves out the first call, which reads the disk.
 func measure(b *testing.B, name string, call func() error) {
-	b.Run(name, func(b *testing.B) {
+	b.Run(name, func(b *testing.B) { timeCalls(b, call) })
+}
+
+// timeCalls leaves out the first call, which reads the disk.
+func timeCalls(b *testing.B, call func() error) {
+	must(b, call())
+	before := hosttest.CPUOf(os.Getpid())
+	for b.Loop() {
 		must(b, call())
-		before := hosttest.CPUOf(os.Getpid())
-		for b.Loop() {
-			must(b, call())
-		}
-		b.ReportMetric((hosttest.CPUOf(os.Getpid())-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
-		b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/op")
-		b.ReportMetric(0, "ns/op")
-	})
+	}
+	b.ReportMetric((hosttest.CPUOf(os.Getpid())-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
+	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/op")
+	b.ReportMetric(0, "ns/op")
 }
 
 func benchmarkPages(b *testing.B, e *hosttest.Env) {
@@ -63,18 +66,15 @@ func benchmarkPages(b *testing.B, e *hosttest.Env) {
 	measure(b, "fleet", func() error { _, err := host.Fleet(ctx, struct{}{}); return err })
 	measure(b, "collection", func() error { _, err := host.Collection(ctx, service.CollectionRequest{}); return err })
 	for _, server := range busyServers {
-		requests := []questions.Request{
-			{Question: questions.RowsQuestion, Collector: server.collector, Limit: 2000},
-			{Question: questions.SeriesQuestion, Collector: server.collector, Name: server.column},
-		}
+		requests := collectorPages(b, host, server.name)
 		for _, q := range questions.For(server.engine) {
 			name := map[string]string{"runs": server.collector, "gaps": server.collector, "deadlock": "graph_hash_0"}[q.Name]
 			requests = append(requests, questions.Request{Question: q.Name, ID: map[bool]string{false: "1", true: "90"}[q.Name == "gaps"], Name: name})
 		}
 		for _, request := range requests {
-			for _, span := range spansOf(request.Question) {
+			for _, span := range spansOf(request) {
 				request.Server, request.From, request.To = server.name, fleetEnd.Add(time.Second-span), fleetEnd.Add(time.Second)
-				measure(b, fmt.Sprintf("%s/%s/%s", server.engine, request.Question, schemas.FormatDuration(span)), func() error {
+				measure(b, fmt.Sprintf("%s/%s/%s", server.engine, strings.TrimPrefix(request.Collector+"."+request.Question, "."), schemas.FormatDuration(span)), func() error {
 					answer, err := host.Ask(ctx, request)
 					if len(answer.Missing) > 0 {
 						return fmt.Errorf("the store lacks %s", answer.Missing)
@@ -86,13 +86,26 @@ func benchmarkPages(b *testing.B, e *hosttest.Env) {
 	}
 }
 
-// spansOf leaves out the ranges for which nothing puts a question.
-func spansOf(question string) []time.Duration {
+// collectorPages asks for the rows of each of a server's collectors, and for the first chart of its page.
+func collectorPages(b *testing.B, host *service.Host, server string) (requests []questions.Request) {
+	collection, err := host.Collection(b.Context(), service.CollectionRequest{Server: server})
+	must(b, err)
+	for _, c := range collection.Collectors {
+		requests = append(requests, questions.Request{Question: questions.RowsQuestion, Collector: c.Collector, Limit: 2000},
+			questions.Request{Question: questions.SeriesQuestion, Collector: c.Collector, Name: append(c.Measures, "")[0]})
+	}
+	return requests
+}
+
+// spansOf leaves out the ranges for which nothing puts a question, and for a collector's page those that say little more.
+func spansOf(r questions.Request) []time.Duration {
 	switch {
-	case question == "trend" || strings.HasPrefix(question, "vital_"):
+	case r.Question == "trend" || strings.HasPrefix(r.Question, "vital_"):
 		return spans[:1]
-	case slices.Contains([]string{"runs", "gaps"}, question):
+	case r.Question == "runs":
 		return spans[:2]
+	case r.Collector != "":
+		return spans[3:]
 	}
 	return spans
 }
