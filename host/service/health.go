@@ -89,9 +89,19 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 		}
 	}
 	slices.SortFunc(fleet.Servers, func(a, b Health) int {
-		return cmp.Or(compareHealth(a.Health, b.Health), len(b.Concerns)-len(a.Concerns), cmp.Compare(a.Server, b.Server))
+		return cmp.Or(compareHealth(a.Health, b.Health), a.reach()-b.reach(), len(b.Concerns)-len(a.Concerns), cmp.Compare(a.Server, b.Server))
 	})
 	return fleet, nil
+}
+
+const nothingCollected = "Nothing can be collected"
+
+// reach is lowest for a server that is down, whose other troubles cannot be seen.
+func (s *Health) reach() int {
+	if slices.ContainsFunc(s.Concerns, func(c Concern) bool { return c.Title == nothingCollected }) {
+		return 0
+	}
+	return 1
 }
 
 func compareHealth(a, b string) int { return slices.Index(worstFirst, a) - slices.Index(worstFirst, b) }
@@ -116,7 +126,7 @@ func (s *Health) judgeStreams(streams []StreamStatus, interval time.Duration, no
 	}
 	switch {
 	case latest.Failing && latest.LastRun.Sub(s.LastSuccess) > interval*9/10: // a whole round of runs has failed
-		found(Critical, "Nothing can be collected", latest.Message)
+		found(Critical, nothingCollected, latest.Message)
 	case len(failing) == 1:
 		found(Warning, failing[0].Collector+" is failing", failing[0].Message)
 	case len(failing) > 1:
