@@ -54,7 +54,7 @@ type Declaration struct {
 	PerDatabase  string        `yaml:"per_database" json:"per_database,omitempty" doc:"A text column. Each database becomes a stream of its own and the host fills this column."`
 	SecondWriter bool          `yaml:"second_writer" json:"second_writer,omitempty" doc:"Something else writes the same series into this table."`
 	Epoch        string        `yaml:"epoch" json:"epoch,omitempty" doc:"For counters: the timestamptz column that holds the time from which they count."`
-	Rollup       []string      `yaml:"rollup" json:"rollup,omitempty" doc:"The columns to keep by the hour for a year. A counter is summed and another number averaged; key and text columns are grouped by."`
+	Rollup       []string      `yaml:"rollup" json:"rollup,omitempty" doc:"The columns to keep by the hour for a year or, with a once_per text among them, as long as the rows. A counter is summed and another number averaged; key and text columns are grouped by."`
 	Requires     Requires      `yaml:"requires" json:"-" doc:"What a server must have for the collector to apply."`
 	Query        string        `yaml:"query" json:"-" required:"true" doc:"The SQL that returns the rows."`
 	Variants     []Variant     `yaml:"variants" json:"-" doc:"Queries that replace query on some servers. The first that fits is used."`

@@ -1,6 +1,7 @@
 package schemas
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -11,16 +12,34 @@ const (
 	SamplesColumn = "samples"
 	MaxSuffix     = "_max"
 	CountSuffix   = "_count"
+	// LastTimeColumn is only in a rollup by text.
+	LastTimeColumn = "last_time"
 )
 
 // Rollup is what an hourly rollup does with each column that a declaration lists for it.
 type Rollup struct{ Groups, Sums, Means []Column }
 
+// RollsUpByText reports whether the rollup lists a text that is stored once, and so has a row for each of its hashes.
+// Such a rollup is nearly as long as its table. It is kept only as long, as the texts are, and also by the day.
+func (d *Declaration) RollsUpByText() bool { return len(d.rollupHashes()) > 0 }
+
+func (d *Declaration) rollupHashes() (names []string) {
+	for _, c := range d.Columns {
+		if c.StoredOnce() && slices.Contains(d.Rollup, c.Name) {
+			names = append(names, c.OncePer)
+		}
+	}
+	return names
+}
+
 // RollupColumns sorts the listed columns by what is done with them.
 func (d *Declaration) RollupColumns() (r Rollup) {
+	hashes := d.rollupHashes()
 	for _, c := range d.Columns {
 		switch base := c.Type.Base(); {
-		case !slices.Contains(d.Rollup, c.Name):
+		case slices.Contains(hashes, c.Name):
+			r.Groups = append(r.Groups, c)
+		case !slices.Contains(d.Rollup, c.Name), c.StoredOnce():
 		case c.Counter:
 			r.Sums = append(r.Sums, c)
 		case slices.Contains(d.Key, c.Name) || base == Text || base == Bool:
@@ -47,7 +66,28 @@ func (d *Declaration) Hourly() *Declaration {
 		columns = append(columns, Column{Name: c.Name, Type: Float64, Unit: c.Unit},
 			Column{Name: c.Name + MaxSuffix, Type: Float64, Unit: c.Unit}, Column{Name: c.Name + CountSuffix, Type: Int64, Unit: "rows"})
 	}
+	if d.RollsUpByText() {
+		columns = append(columns, Column{Name: LastTimeColumn, Type: TimestampTZ})
+	}
 	return &Declaration{Name: d.Name, Table: d.TableName() + HourlySuffix, Kind: Snapshot, Columns: columns, Origin: d.Origin}
+}
+
+// DailyTable names the table that has a rollup by text by the day in UTC.
+func DailyTable(table string) string { return HostPrefix + table + "_daily" }
+
+// Daily declares that table, which has the hourly one's columns. It is nil for any other rollup.
+func (d *Declaration) Daily() *Declaration {
+	if !d.RollsUpByText() {
+		return nil
+	}
+	daily := d.Hourly()
+	daily.Table = DailyTable(d.TableName())
+	return daily
+}
+
+// RollupTables declares those of the two that the collector has.
+func (d *Declaration) RollupTables() []*Declaration {
+	return slices.DeleteFunc([]*Declaration{d.Hourly(), d.Daily()}, func(table *Declaration) bool { return table == nil })
 }
 
 func (c *checker) rollup(all []*Declaration) {
@@ -68,7 +108,6 @@ func (c *checker) rollup(all []*Declaration) {
 		case slices.Index(d.Rollup, name) < i:
 			c.refuse(field, "duplicate column %q; list it once", name)
 		case d.Columns[at].StoredOnce():
-			c.refuse(field, "column %q is stored once, apart from the rows; remove it from rollup", name)
 		case d.Columns[at].Type.Base() != "" && !slices.Contains(slices.Concat(r.Groups, r.Sums, r.Means), d.Columns[at]):
 			c.refuse(field, "column %q has type %s, and is not in the key; list only numbers, text, bools and key columns", name, d.Columns[at].Type)
 		}
@@ -78,8 +117,8 @@ func (c *checker) rollup(all []*Declaration) {
 			c.refuse("rollup", "the rollup would have two columns named %q, since it adds %s, NAME%s and NAME%s; rename one, or remove it from rollup", column.Name, SamplesColumn, MaxSuffix, CountSuffix)
 		}
 	}
-	if len(hourly.Table) > MaxNameLength+len(DeltaSuffix) {
-		c.refuse("rollup name", "the table %s would have too long a name; shorten the collector's", hourly.Table)
+	if longest := cmp.Or(d.Daily(), hourly).Table; len(longest) > MaxNameLength+len(DeltaSuffix) {
+		c.refuse("rollup name", "the table %s would have too long a name; shorten the collector's", longest)
 	}
 	for _, other := range all {
 		if other.TableName() == hourly.Table {

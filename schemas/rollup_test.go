@@ -15,7 +15,7 @@ func TestRollupIsCheckedAtLoad(t *testing.T) {
 		`"m" is not a declared column`: {snapshot + "rollup: [m]"},
 		"list it once":                 {snapshot + "rollup: [n, n]"},
 		"has type timestamptz":         {snapshot + "rollup: [at]"},
-		"is stored once":               {snapshot + "rollup: [plan]"},
+		"_daily would have too long":   {snapshot + "rollup: [plan]\ntable: " + strings.Repeat("t", 49)},
 		`two columns named "n_max"`:    {snapshot + "rollup: [n, n_max]"},
 		"replaces its rows":            {"name: t\nkind: upserts\nkey: [id]\nwatermark: {column: at}\nrollup: [n]"},
 		"_hourly would have too long":  {snapshot + "rollup: [n]\ntable: " + strings.Repeat("t", 57)},

@@ -172,6 +172,9 @@ func (c session) Save(ctx context.Context, records []Record) error {
 	if log.Len() == 0 {
 		return nil
 	}
+	if err := c.markLate(ctx, records); err != nil {
+		return err
+	}
 	return c.append(ctx, LogTable, Segment{Batch: log.Batch})
 }
 

@@ -49,13 +49,21 @@ type Table struct {
 	Sealed []*watermark.Rule
 	// RolledUp is the declaration by which it is rolled up, if it is.
 	RolledUp *schemas.Declaration
-	// RollupOf names the table whose hourly rollup this is, if it is one.
+	// RollupOf names the table whose rollup this is, if it is one.
 	RollupOf string
+	// Follows is set for a rollup that is kept only as long as that table. It loses whole periods of this length,
+	// once they have ended, so it never lacks a row that the table has.
+	Follows time.Duration
 }
+
+// OutlivesRows reports whether the table is a rollup with a retention of its own.
+func (t Table) OutlivesRows() bool { return t.RollupOf != "" && t.Follows == 0 }
 
 // Lock names the lock that a purge takes. Where no run reads the rows, it has only other purges to keep clear of.
 func (t Table) Lock() (name string, sharedWithRuns bool) {
 	switch {
+	case t.Name == LogTable || t.RollupOf == LogTable:
+		return LogTable + " purge", false
 	case t.RollupOf != "":
 		return t.RollupOf, true
 	case t.RolledUp != nil || len(t.Sealed) > 0:
@@ -76,14 +84,20 @@ func (s *store) Tables(ctx context.Context) (all []Table, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var present []string
+	var own, hourly []string
 	if err := s.with(ctx, func(c session) (err error) {
-		present, err = list[string](ctx, c, Statement{SQL: OwnTablesSQL + " INTERSECT " + hourlyTablesSQL})
+		if own, err = list[string](ctx, c, Statement{SQL: OwnTablesSQL}); err == nil {
+			hourly, err = list[string](ctx, c, Statement{SQL: hourlyTablesSQL})
+		}
 		return err
 	}); err != nil {
 		return nil, err
 	}
-	tables := map[string]Table{LogTable: {Name: LogTable}}
+	all = []Table{{Name: LogTable}}
+	if slices.Contains(own, StretchesTable) {
+		all = []Table{{Name: LogTable, RolledUp: theLog}, {Name: StretchesTable, RollupOf: LogTable, Follows: time.Hour}}
+	}
+	tables := map[string]Table{}
 	for i, d := range slices.Concat(last, former) {
 		t := tables[d.TableName()]
 		t.Name, t.Collectors = d.TableName(), append(t.Collectors, d)
@@ -93,9 +107,13 @@ func (s *store) Tables(ctx context.Context) (all []Table, err error) {
 		tables[t.Name] = t
 	}
 	for _, t := range tables {
-		name := t.Name + schemas.HourlySuffix
-		if _, taken := tables[name]; !taken && slices.Contains(present, name) {
-			all = append(all, Table{Name: name, Collectors: t.Collectors, RollupOf: t.Name})
+		rollup := Table{Name: t.Name + schemas.HourlySuffix, Collectors: t.Collectors, RollupOf: t.Name}
+		if daily := schemas.DailyTable(t.Name); slices.Contains(own, daily) {
+			rollup.Follows = day
+			all = append(all, Table{Name: daily, Collectors: t.Collectors, RollupOf: t.Name, Follows: day})
+		}
+		if _, taken := tables[rollup.Name]; !taken && slices.Contains(own, rollup.Name) && slices.Contains(hourly, rollup.Name) {
+			all = append(all, rollup)
 			t.RolledUp = find(t.Collectors, func(d *schemas.Declaration) bool { return len(d.Rollup) > 0 })
 		}
 		all = append(all, t)
@@ -163,7 +181,7 @@ func (c session) NewestExpired(ctx context.Context, rule *watermark.Rule, s Slic
 }
 
 func (c session) DeleteExpired(ctx context.Context, t Table, s Slice) (int64, error) {
-	if t.RolledUp != nil {
+	if t.RolledUp != nil && t.RolledUp != theLog {
 		// The rollup's place does not move: these rows are counted now, and will not be there to be counted again.
 		if _, err := c.addUnrolled(ctx, t.RolledUp, s); err != nil {
 			return 0, err

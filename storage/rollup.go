@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas"
@@ -26,6 +25,50 @@ const hourlyTablesSQL = "SELECT table_name || '" + schemas.HourlySuffix + "' FRO
 // RollupDelay is how long after an hour's end it is rolled up. Hosts' clocks must agree within it.
 const RollupDelay = 5 * time.Minute
 
+// addRollup makes or widens the tables of a collector's rollup.
+func (p *tablePlan) addRollup(ctx context.Context, d *schemas.Declaration) error {
+	hourly, daily := d.TableName()+schemas.HourlySuffix, schemas.DailyTable(d.TableName())
+	switch {
+	case len(d.Rollup) == 0, p.created[hourly]:
+	case p.tables[hourly] == nil:
+		if p.tables[daily] != nil {
+			p.do("DROP TABLE %s", Quote(daily))
+		}
+		p.startRollup(d.TableName(), d.RollupTables()...)
+	case !slices.Contains(p.hourly, hourly):
+		p.faults = append(p.faults, d.Fault(fmt.Sprintf("the store already has a table or view %q, which the rollup needs; rename that, or add table: with another name", hourly), "rollup"))
+	case d.RollsUpByText() != (p.tables[daily] != nil):
+		p.faults = append(p.faults, d.Fault(fmt.Sprintf("a rollup cannot gain its first text that is stored once, or lose its last; change it back, or drop the table %q to have it made again from the stored rows", hourly), "rollup"))
+	default:
+		for _, table := range d.RollupTables() {
+			if err := p.alter(ctx, table, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// startRollup makes a rollup's tables. It starts from the oldest rows.
+func (p *tablePlan) startRollup(of string, tables ...*schemas.Declaration) {
+	for _, table := range tables {
+		p.create(table)
+		for _, index := range p.backend.Indexes(table) {
+			p.do("%s", index.SQL)
+		}
+	}
+	p.do("DELETE FROM %s WHERE table_name = %s", RollupsTable, nameLiteral(of))
+	if of != LogTable {
+		p.do("INSERT INTO %s VALUES (0, %s, %s)", RollupsTable, nameLiteral(of), timeLiteral(time.Time{}))
+	}
+}
+
+// PlacesSQL selects server_id and rolled_until for the table that an expression names. The log's late lines hold a place back.
+func PlacesSQL(table, servers string) string {
+	return fmt.Sprintf("SELECT server_id, min(rolled_until) AS rolled_until FROM %s WHERE table_name IN (%s, %[2]s || '%s') AND %s GROUP BY 1 HAVING bool_or(table_name = %[2]s)",
+		RollupsTable, table, lateSuffix, servers)
+}
+
 // places is the collection time up to which each server's rows are rolled up. It is zero before the first are.
 type places map[int64]time.Time
 
@@ -33,8 +76,7 @@ func (c session) places(ctx context.Context, d *schemas.Declaration, servers []i
 	found := places{}
 	var server int64
 	var until point
-	sql := fmt.Sprintf("SELECT server_id, rolled_until FROM %s WHERE table_name = %s AND %s", RollupsTable, nameLiteral(d.TableName()), serversIn(servers))
-	return found, c.scan(ctx, Statement{SQL: sql}, []any{&server, &until}, func() error {
+	return found, c.scan(ctx, Statement{SQL: PlacesSQL(nameLiteral(d.TableName()), serversIn(servers))}, []any{&server, &until}, func() error {
 		found[server] = until.time()
 		c.noteRolled(until.time())
 		return nil
@@ -54,13 +96,17 @@ func (p places) behind(servers []int64, before time.Time) []int64 {
 
 // unrolledSQL is true of the servers' rows that are at or past their places.
 func (p places) unrolledSQL(servers []int64) string {
+	return p.reachedSQL(schemas.CollectionTimeColumn, servers)
+}
+
+func (p places) reachedSQL(column string, servers []int64) string {
 	byPlace := map[time.Time][]int64{}
 	for _, server := range servers {
 		byPlace[p[server]] = append(byPlace[p[server]], server)
 	}
 	times := slices.SortedFunc(maps.Keys(byPlace), time.Time.Compare)
-	return fmt.Sprintf("collection_time >= %s AND (%s)", timeLiteral(times[0]), joinEach(times, " OR ", func(place time.Time) string {
-		return serversIn(byPlace[place]) + " AND collection_time >= " + timeLiteral(place)
+	return fmt.Sprintf("%s >= %s AND (%s)", column, timeLiteral(times[0]), joinEach(times, " OR ", func(place time.Time) string {
+		return serversIn(byPlace[place]) + " AND " + column + " >= " + timeLiteral(place)
 	}))
 }
 
@@ -87,13 +133,21 @@ func (c session) RollUp(ctx context.Context, t Table, s Slice) error {
 	if _, err := c.exec(ctx, Statement{SQL: fmt.Sprintf("DELETE FROM %s WHERE table_name = %s AND %s", RollupsTable, nameLiteral(t.Name), serversIn(moving))}); err != nil {
 		return err
 	}
-	moved := rowWriter{Batch: rows.NewBatch(columns("server_id int64", "table_name text", "rolled_until timestamptz"))}
+	moved := places{}
 	for _, server := range moving {
-		moved.next().AppendWord(server)
-		moved.next().AppendString(t.Name)
-		moved.time(s.Before)
+		moved[server] = s.Before
 	}
-	return c.append(ctx, RollupsTable, Segment{Batch: moved.Batch})
+	return c.addPlaces(ctx, t.Name, moved)
+}
+
+func (c session) addPlaces(ctx context.Context, table string, p places) error {
+	added := rowWriter{Batch: rows.NewBatch(columns("server_id int64", "table_name text", "rolled_until timestamptz"))}
+	for server, place := range p {
+		added.next().AppendWord(server)
+		added.next().AppendString(table)
+		added.time(place)
+	}
+	return c.append(ctx, RollupsTable, Segment{Batch: added.Batch})
 }
 
 // addUnrolled adds a slice's rows that are at or past their server's place, and lists the servers that can have any.
@@ -102,23 +156,25 @@ func (c session) addUnrolled(ctx context.Context, d *schemas.Declaration, s Slic
 	if s.Servers = p.behind(s.Servers, s.Before); err != nil || len(s.Servers) == 0 {
 		return nil, err
 	}
-	totals, err := c.hourly(ctx, d, rawTotals(d), Quote(d.TableName())+" WHERE "+s.where()+" AND "+p.unrolledSQL(s.Servers), nil)
-	if err != nil {
-		return nil, err
+	if d == theLog {
+		return s.Servers, c.addStretches(ctx, s, p)
 	}
-	return s.Servers, c.addHours(ctx, d, totals)
+	return s.Servers, c.addRows(ctx, d, Quote(d.TableName())+" WHERE "+s.where()+" AND "+p.unrolledSQL(s.Servers), nil)
+}
+
+// mayBeRolledUp spares the usual run a statement: no place is within the current hour.
+func (s *store) mayBeRolledUp(collected time.Time) bool {
+	return collected.UnixMicro() < max(time.Now().Truncate(time.Hour).UnixMicro(), s.rolled.Load())
 }
 
 // rollUpLate adds the rows that are about to be written behind their server's place: after an outage, or by an import.
-// No place is within the current hour, so the usual run costs no statement.
 func (c session) rollUpLate(ctx context.Context, d *schemas.Declaration, parts []Part) error {
 	if len(d.Rollup) == 0 {
 		return nil
 	}
-	furthest := max(time.Now().Truncate(time.Hour).UnixMicro(), c.rolled.Load())
 	var servers []int64
 	for _, part := range parts {
-		if part.At.UnixMicro() < furthest {
+		if c.mayBeRolledUp(part.At) {
 			servers = append(servers, part.Server)
 		}
 	}
@@ -142,11 +198,7 @@ func (c session) rollUpLate(ctx context.Context, d *schemas.Declaration, parts [
 	if err != nil {
 		return err
 	}
-	totals, err := c.hourly(ctx, d, rawTotals(d), from, rows.Concat(late))
-	if err != nil {
-		return err
-	}
-	return c.addHours(ctx, d, totals)
+	return c.addRows(ctx, d, from, rows.Concat(late))
 }
 
 // newRows gives the rows that one part stores, if any, with their server and collection time.
@@ -193,89 +245,4 @@ func instantSQL(d *schemas.Declaration) string {
 		return "least(" + Quote(stamp) + ", collection_time)"
 	}
 	return schemas.CollectionTimeColumn
-}
-
-// totals is the SQL that makes hourly rows: the time to group by, and the aggregates in the order of [schemas.Declaration.Hourly].
-type totals struct {
-	instant    string
-	aggregates []string
-}
-
-func rawTotals(d *schemas.Declaration) totals {
-	t, r := totals{instantSQL(d), []string{"count(*)"}}, d.RollupColumns()
-	for _, c := range r.Sums {
-		t.add("sum(CAST(%s AS double precision))", Quote(c.Name+schemas.DeltaSuffix))
-	}
-	for _, c := range r.Means {
-		t.add("sum(CAST(%s AS double precision)) / nullif(count(%[1]s), 0), CAST(max(%[1]s) AS double precision), count(%[1]s)", Quote(c.Name))
-	}
-	return t
-}
-
-func mergedTotals(d *schemas.Declaration) totals {
-	t, r := totals{schemas.CollectionTimeColumn, []string{"CAST(sum(samples) AS bigint)"}}, d.RollupColumns()
-	for _, c := range r.Sums {
-		t.add("sum(%s)", Quote(c.Name+schemas.DeltaSuffix))
-	}
-	for _, c := range r.Means {
-		t.add("sum(%s * %s) / nullif(CAST(sum(%[2]s) AS bigint), 0), max(%s), CAST(sum(%[2]s) AS bigint)", Quote(c.Name), Quote(c.Name+schemas.CountSuffix), Quote(c.Name+schemas.MaxSuffix))
-	}
-	return t
-}
-
-func (t *totals) add(format string, columns ...any) {
-	t.aggregates = append(t.aggregates, fmt.Sprintf(format, columns...))
-}
-
-// hourly reads rows for the hourly table. They pass through the host so that every statement stays one that Citus can plan.
-func (c session) hourly(ctx context.Context, d *schemas.Declaration, t totals, from string, incoming *rows.Batch) (*rows.Batch, error) {
-	groups := []string{schemas.ServerIDColumn, hourSQL(t.instant)}
-	for _, column := range d.RollupColumns().Groups {
-		if column.Type.Base() == schemas.Decimal { // each driver has a type of its own for it
-			groups = append(groups, "CAST("+Quote(column.Name)+" AS text)")
-		} else {
-			groups = append(groups, Quote(column.Name))
-		}
-	}
-	b := rows.NewBatch(slices.Concat(sharedColumns, d.Hourly().Columns))
-	values, into := make([]any, len(b.Vectors)), make([]any, len(b.Vectors))
-	for i := range into {
-		into[i] = &values[i]
-	}
-	var hour int64
-	into[1] = &hour
-	sql := fmt.Sprintf("SELECT %s, %s FROM %s GROUP BY %[1]s", strings.Join(groups, ", "), strings.Join(t.aggregates, ", "), from)
-	return b, c.scan(ctx, Statement{SQL: sql, Incoming: incoming, Long: true}, into, func() error {
-		values[1] = startOf(hour)
-		return b.AppendRow(values...)
-	})
-}
-
-// addHours stores hourly rows, and merges them with any that the table has for their hours.
-func (c session) addHours(ctx context.Context, d *schemas.Declaration, b *rows.Batch) error {
-	if b.Len() == 0 {
-		return nil
-	}
-	var servers, starts []int64
-	for row := range b.Len() {
-		servers, starts = append(servers, b.Vectors[0].Word(row)), append(starts, b.Vectors[1].Word(row))
-	}
-	slices.Sort(servers)
-	span := Slice{Servers: slices.Compact(servers), From: time.UnixMicro(slices.Min(starts)), Before: time.UnixMicro(slices.Max(starts)).Add(time.Hour)}
-	table := d.Hourly().Table
-	touched := Quote(table) + " WHERE " + span.where()
-	had, err := list[bool](ctx, c, Statement{SQL: "SELECT true FROM " + touched + " LIMIT 1"})
-	if err == nil {
-		err = c.append(ctx, table, Segment{Batch: b})
-	}
-	if err != nil || len(had) == 0 {
-		return err
-	}
-	if b, err = c.hourly(ctx, d, mergedTotals(d), touched, nil); err != nil {
-		return err
-	}
-	if _, err := c.exec(ctx, Statement{SQL: "DELETE FROM " + touched, Long: true}); err != nil {
-		return err
-	}
-	return c.append(ctx, table, Segment{Batch: b})
 }

@@ -35,10 +35,12 @@ func (s Slice) where() string {
 
 func serversIn(servers []int64) string { return "server_id IN (" + joinEach(servers, ", ", itoa) + ")" }
 
-// hourSQL counts hours since 1970. On DuckDB it is five times as quick as date_trunc.
-func hourSQL(instant string) string {
-	return "CAST(floor(date_part('epoch', " + instant + ") / 3600) AS bigint)"
+// periodSQL counts periods since 1970. On DuckDB it is five times as quick as date_trunc.
+func periodSQL(instant string, period time.Duration) string {
+	return fmt.Sprintf("CAST(floor(date_part('epoch', %s) / %d) AS bigint)", instant, period/time.Second)
 }
+
+func hourSQL(instant string) string { return periodSQL(instant, time.Hour) }
 
 func startOf(hour int64) time.Time { return time.Unix(hour*3600, 0).UTC() }
 

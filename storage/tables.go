@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -47,6 +46,9 @@ func (c session) planTables(ctx context.Context, collectors []*schemas.Declarati
 	if err == nil && p.tables[RollupsTable] != nil {
 		p.hourly, err = list[string](ctx, c, Statement{SQL: hourlyTablesSQL})
 	}
+	if err == nil && p.tables[StretchesTable] == nil {
+		p.startRollup(LogTable, stretches)
+	}
 	for i := 0; err == nil && i < len(collectors); i++ {
 		err = p.add(ctx, collectors[i])
 	}
@@ -61,14 +63,12 @@ func (c session) planTables(ctx context.Context, collectors []*schemas.Declarati
 
 // arrange adds what the database's layout needs, for new tables and for those from before it had that layout.
 func (p *tablePlan) arrange(ctx context.Context, collectors []*schemas.Declaration) error {
-	growing := []*schemas.Declaration{{Name: LogTable}}
+	growing := []*schemas.Declaration{theLog, stretches}
 	for _, d := range collectors {
 		if find(growing, func(other *schemas.Declaration) bool { return other.TableName() == d.TableName() }) != nil {
 			continue
 		}
-		if growing = append(growing, d); len(d.Rollup) > 0 {
-			growing = append(growing, d.Hourly())
-		}
+		growing = append(append(growing, d), d.RollupTables()...)
 	}
 	layout, err := p.backend.Layout(ctx, p.raw)
 	if err != nil {
@@ -146,27 +146,7 @@ func (p *tablePlan) add(ctx context.Context, d *schemas.Declaration) error {
 			p.do("%s", index.SQL)
 		}
 	}
-	return p.addHourly(ctx, d)
-}
-
-// addHourly makes or widens the table of a collector's rollup. A new one starts from the oldest rows.
-func (p *tablePlan) addHourly(ctx context.Context, d *schemas.Declaration) error {
-	hourly := d.Hourly()
-	switch {
-	case hourly == nil, p.created[hourly.Table]:
-	case p.tables[hourly.Table] == nil:
-		p.create(hourly)
-		for _, index := range p.backend.Indexes(hourly) {
-			p.do("%s", index.SQL)
-		}
-		p.do("DELETE FROM %s WHERE table_name = %s", RollupsTable, nameLiteral(d.TableName()))
-		p.do("INSERT INTO %s VALUES (0, %s, %s)", RollupsTable, nameLiteral(d.TableName()), timeLiteral(time.Time{}))
-	case !slices.Contains(p.hourly, hourly.Table):
-		p.faults = append(p.faults, d.Fault(fmt.Sprintf("the store already has a table or view %q, which the rollup needs; rename that, or add table: with another name", hourly.Table), "rollup"))
-	default:
-		return p.alter(ctx, hourly, nil)
-	}
-	return nil
+	return p.addRollup(ctx, d)
 }
 
 func (p *tablePlan) create(d *schemas.Declaration) {

@@ -83,17 +83,9 @@ func bucket(i *report.Inquiry, points int) int64 {
 	return int64(max((step+unit-1).Truncate(unit), unit) / time.Second)
 }
 
-// longestGapSearch bounds the read of the log, which has a line for every run.
-const longestGapSearch = 24 * time.Hour
-
 // gaps adds the gaps in collection, if there are any.
 func (c *call) gaps(i *report.Inquiry, limit int) error {
-	recent := *i
-	if start := i.To.Add(-longestGapSearch); i.From.Before(start) {
-		recent.From = start
-		c.note("Gaps in collection were looked for from %s on. For earlier ones, ask about a day at a time.", stamp(i.Zone, start))
-	}
-	gaps, err := recent.Gaps(c.ctx, limit)
+	gaps, err := i.Gaps(c.ctx, limit)
 	if len(gaps.Rows)+len(gaps.Notes) > 0 {
 		c.section(gaps)
 	}

@@ -32,6 +32,7 @@ func query(c *call, in queryInput) error {
 var hostTables = map[string]string{
 	"servers":                "Each server's name, by its server_id.",
 	storage.LogTable:         "A line for every run of a collector: its status, rows and message. It is large, so bound collection_time.",
+	storage.StretchesTable:   "Each hour's stretches of runs without a gap, by collector, with the failures after each.",
 	"checkpoints":            "Each stream's mark and last run.",
 	"census":                 "Each collector's declaration.",
 	storage.TextsTable:       "Statement texts and plans, once for each hash. The views NAME_with_text join them to their rows.",
@@ -56,7 +57,8 @@ func describeAll(collectors []service.Described) map[string]described {
 	}
 	for _, d := range collectors {
 		all[d.Table] = described{fmt.Sprintf("%s (%s %s, every %g s)", d.Description, d.Engine, d.Kind, d.IntervalSeconds), d}
-		all[d.Table+schemas.HourlySuffix] = described{d.Table + " by the hour, kept for a year. Use it for long ranges.", d}
+		all[d.Table+schemas.HourlySuffix] = described{d.Table + " by the hour. Use it for long ranges.", d}
+		all[schemas.DailyTable(d.Table)] = described{d.Table + " by the day in UTC. Use it for long ranges.", d}
 		all[d.Table+schemas.TextViewSuffix] = described{"View. " + d.Table + " with its long texts.", d}
 	}
 	return all
@@ -100,7 +102,7 @@ func (c *call) columns(name string, d described) error {
 	stored, err := c.source.Select(c.ctx, questions.Selection{SQL: "DESCRIBE " + name})
 	meanings := map[string]schemas.Column{
 		schemas.ServerIDColumn:       {Description: "Join servers USING (server_id) for the name."},
-		schemas.CollectionTimeColumn: {Description: "When the row was collected or, in an hourly table, the start of the hour."},
+		schemas.CollectionTimeColumn: {Description: "When the row was collected or, in an hourly or daily table, the start of the hour or day."},
 		"interval_seconds":           {Unit: "s", Description: "The time that the deltas cover."},
 	}
 	for _, column := range d.collector.Columns {

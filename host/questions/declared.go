@@ -34,16 +34,22 @@ func Declared(d *schemas.Declaration, name, column string) (Question, error) {
 		for _, c := range d.StoredColumns() {
 			list = append(list, storage.Quote(c.Name))
 		}
-		q.Description = "The newest rows of " + d.TableName() + "."
+		q.newestFirst, q.Description = true, "The newest rows of "+d.TableName()+"."
 		q.SQL = fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s DESC", strings.Join(list, ", "), storage.Quote(q.Reads[0]), where, stamp)
 	case SeriesQuestion:
-		value, label, err := seriesOf(d, column)
+		value, err := valueSQL(d, column)
 		if err != nil {
 			return q, err
 		}
-		q.Hourly = !slices.ContainsFunc(append(labelColumns(d), column), func(name string) bool { return !slices.Contains(d.Rollup, name) })
-		q.Description = "One column of " + d.TableName() + " over time."
-		q.SQL = fmt.Sprintf(seriesSQL, stamp, label, value, storage.Quote(d.TableName()), where, mostSeries)
+		by := func(labels []string) string {
+			return fmt.Sprintf(seriesSQL, stamp, labelSQL(labels), value, storage.Quote(d.TableName()), where, strings.Join(append([]string{"1"}, labels...), ", "), mostSeries)
+		}
+		keys, groups := labelColumns(d), quoted(d.RollupColumns().Groups)
+		q.Hourly = slices.Contains(d.Rollup, column) && (len(groups) > 0 || len(keys) == 0)
+		if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(groups, key) }) {
+			q.coarser = by(groups)
+		}
+		q.Description, q.SQL = "One column of "+d.TableName()+" over time.", by(keys)
 	default:
 		return q, fmt.Errorf("a collector answers the questions %s and %s, not %.100q", RowsQuestion, SeriesQuestion, name)
 	}
@@ -52,42 +58,45 @@ func Declared(d *schemas.Declaration, name, column string) (Question, error) {
 
 const seriesSQL = `WITH points AS (
     SELECT floor(date_part('epoch', %s) / @bucket) AS bucket, %s AS series, CAST(%s AS double precision) AS value
-    FROM %s WHERE %s GROUP BY 1, 2
+    FROM %s WHERE %s GROUP BY %s
 ), largest AS (
     SELECT series FROM points GROUP BY series ORDER BY sum(abs(value)) DESC NULLS LAST, series LIMIT %d
 )
 SELECT to_timestamp(bucket * @bucket) AS time, series, value FROM points JOIN largest USING (series) ORDER BY 1, 2`
 
-// seriesOf gives the SQL of a series' value in one bucket, and of its label.
-func seriesOf(d *schemas.Declaration, column string) (value, label string, err error) {
-	label = "CAST('' AS text)"
-	if keys := labelColumns(d); len(keys) > 0 {
-		for i, key := range keys {
-			keys[i] = "CAST(" + storage.Quote(key) + " AS text)"
-		}
-		label = "concat_ws(' · ', " + strings.Join(keys, ", ") + ")"
-	}
-	measures := Measures(d)
-	switch {
+// valueSQL is a series' value in one bucket.
+func valueSQL(d *schemas.Declaration, column string) (string, error) {
+	switch measures := Measures(d); {
 	case column == "":
-		return "count(*)", label, nil
+		return "count(*)", nil
 	case !slices.Contains(measures, column):
-		return "", "", fmt.Errorf("collector %q has no number %.100q to draw; %s", d.Name, column, schemas.Suggest(column, measures))
+		return "", fmt.Errorf("collector %q has no number %.100q to draw; %s", d.Name, column, schemas.Suggest(column, measures))
 	case d.Columns[d.Index(column)].Counter:
-		return "sum(" + storage.Quote(column+schemas.DeltaSuffix) + ")", label, nil
+		return "sum(" + storage.Quote(column+schemas.DeltaSuffix) + ")", nil
 	}
 	// NaN is left out, or one of them would hide its whole bucket.
-	return "avg(nullif(CAST(" + storage.Quote(column) + " AS double precision), CAST('NaN' AS double precision)))", label, nil
+	return "avg(nullif(CAST(" + storage.Quote(column) + " AS double precision), CAST('NaN' AS double precision)))", nil
+}
+
+func labelSQL(columns []string) string {
+	if len(columns) == 0 {
+		return "CAST('' AS text)"
+	}
+	return "concat_ws(' · ', CAST(" + strings.Join(columns, " AS text), CAST(") + " AS text))"
 }
 
 // labelColumns tell one series from another. An event's key would make a series of each row, and a time in a key only says since when.
-func labelColumns(d *schemas.Declaration) (columns []string) {
-	for _, c := range d.Columns {
-		if c.Name == d.PerDatabase || !d.Kind.Watermarked() && slices.Contains(d.Key, c.Name) && c.Type != schemas.TimestampTZ {
-			columns = append(columns, c.Name)
-		}
+func labelColumns(d *schemas.Declaration) []string {
+	return quoted(slices.DeleteFunc(slices.Clone(d.Columns), func(c schemas.Column) bool {
+		return c.Name != d.PerDatabase && (d.Kind.Watermarked() || !slices.Contains(d.Key, c.Name) || c.Type == schemas.TimestampTZ)
+	}))
+}
+
+func quoted(columns []schemas.Column) (names []string) {
+	for _, c := range columns {
+		names = append(names, storage.Quote(c.Name))
 	}
-	return columns
+	return names
 }
 
 // TimeColumn is the instant at which a collector's rows are drawn. A wall clock names none.

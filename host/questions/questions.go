@@ -34,6 +34,11 @@ type Question struct {
 	// Hourly says that the table which it reads first has a rollup that gives the same answer.
 	Hourly bool   `json:"-"`
 	SQL    string `json:"-"`
+
+	// coarser is what the rollup is asked in place of SQL, where it lacks a column that tells the series apart.
+	coarser string
+	// newestFirst says that the end of a range may fill the answer.
+	newestFirst bool
 }
 
 // Parameters lists the names that the SQL uses.

@@ -22,7 +22,10 @@ const (
 
 	defaultBuckets = 120
 	// Over a longer range, a question reads a table's hourly rollup if it can.
-	longRange = 48 * time.Hour
+	longRange = 2 * day
+	// Over a longer one still, a series of every statement is by the day.
+	longerRange = 10 * day
+	day         = 24 * time.Hour
 )
 
 // Request asks one question. It needs only the fields that the question uses.
@@ -45,8 +48,8 @@ type Request struct {
 	// Limit is the most rows to give. Default: [MaxRows].
 	Limit int `json:"limit,omitempty"`
 
-	// rolled is @rolled_from and @rolled_to, the part of the range that a rollup covers.
-	rolled [2]any
+	// rolled is @rolled_from and @rolled_to, the part of the range that a rollup covers. Its whole days are @days_from and @days_to.
+	rolled span
 }
 
 // Complete fills in the defaults, and refuses a request that is out of bounds.
@@ -83,6 +86,7 @@ var parameters = []schemas.Column{
 	{Name: "server", Type: schemas.Int64}, {Name: "from", Type: schemas.TimestampTZ}, {Name: "to", Type: schemas.TimestampTZ},
 	{Name: "bucket", Type: schemas.Float64}, {Name: "id", Type: schemas.Int64}, {Name: "name", Type: schemas.Text},
 	{Name: "rolled_from", Type: schemas.TimestampTZ}, {Name: "rolled_to", Type: schemas.TimestampTZ},
+	{Name: "days_from", Type: schemas.TimestampTZ}, {Name: "days_to", Type: schemas.TimestampTZ},
 }
 
 func (q *Question) bind(r Request, server int64) (storage.Question, error) {
@@ -94,8 +98,8 @@ func (q *Question) bind(r Request, server int64) (storage.Question, error) {
 	case slices.Contains(used, "id") && err != nil:
 		return storage.Question{}, fmt.Errorf("the question %s needs an id that is a 64-bit integer, not %.100q", q.Name, r.ID)
 	}
-	values := rows.NewBatch(parameters)
-	err = values.AppendRow(server, r.From, r.To, r.Bucket, id, r.Name, r.rolled[0], r.rolled[1])
+	values, days := rows.NewBatch(parameters), r.rolled.whole(day)
+	err = values.AppendRow(server, r.From, r.To, r.Bucket, id, r.Name, r.rolled.from, r.rolled.to, days.from, days.to)
 	// One row more than is wanted shows whether there are more.
 	return storage.Question{SQL: q.SQL, Values: values, Reads: q.Reads, MaxRows: r.Limit + 1, Timeout: Timeout}, err
 }

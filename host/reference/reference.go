@@ -101,7 +101,8 @@ func facts(c sdk.Collector) (lines []string) {
 	add(c.Watermark.Column != "", "Watermark: %s.", watermark(c.Watermark))
 	add(c.Epoch != "", "Counts from: `%s`.", c.Epoch)
 	add(c.SecondWriter, "Another writer may fill the same table.")
-	add(len(c.Rollup) > 0, "Kept by the hour for a year, in `%s_hourly`: %s.", c.TableName(), names(c.Rollup))
+	add(c.RollsUpByText(), "Added up by the hour in `%s_hourly`, and by the day in `%s`: %s.", c.TableName(), schemas.DailyTable(c.TableName()), names(c.Rollup))
+	add(len(c.Rollup) > 0 && !c.RollsUpByText(), "Kept by the hour for a year, in `%s_hourly`: %s.", c.TableName(), names(c.Rollup))
 	return lines
 }
 

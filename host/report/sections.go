@@ -3,11 +3,14 @@ package report
 import (
 	"context"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/schemas"
+	"github.com/tidemark/tidemark/storage"
 )
 
 // Part is a section of the report.
@@ -23,7 +26,7 @@ type Part struct {
 // Parts start with the gaps, since they say how far to trust the rest.
 var Parts = []Part{
 	{"gaps", "Gaps in collection", "None.", []string{"from", "to", "length_seconds", "collector", "cause"}, (*Inquiry).Gaps},
-	{"alerts", "Alerts", "None was firing.", []string{"since", "resolved_at", "severity", "rule", "subject", "detail"}, asking("alerts_during")},
+	{"alerts", "Alerts", "None was firing.", []string{"since", "resolved_at", "severity", "rule", "subject", "value", "unit", "detail"}, asking("alerts_during")},
 	{"waits", "Top waits", "None recorded.", []string{"wait", "wait_time_ms", "share_percent", "waits", "mean_wait_ms"}, asking("top_waits")},
 	{"queries", "Top queries", "None recorded.", []string{"total_time_ms", "time_share_percent", "executions", "mean_time_ms", "cpu_ms", "database_name", "query_text"}, asking("top_queries")},
 	{"blockers", "Head blockers", "No sample found blocking.", []string{"time", "session", "blocked_sessions", "longest_wait_ms", "state", "login", "application", "database_name", "query_text"}, asking("head_blockers")},
@@ -94,9 +97,13 @@ func (i *Inquiry) Gaps(ctx context.Context, limit int) (Section, error) {
 	if names == nil {
 		gaps.Notes = []string{"Not collected: no collector applies to this server."}
 	}
+	byPause := map[int64][]string{}
 	for _, name := range names {
-		// A run may start late without one being missed.
-		found, err := i.Ask(ctx, questions.Request{Question: "gaps", Name: name, ID: fmt.Sprintf("%.0f", math.Ceil(1.5*seconds[name])+2), Limit: limit})
+		pause := storage.LongestPause(time.Duration(seconds[name] * float64(time.Second)))
+		byPause[pause] = append(byPause[pause], name)
+	}
+	for _, pause := range slices.Sorted(maps.Keys(byPause)) {
+		found, err := i.Ask(ctx, questions.Request{Question: "gaps", Name: strings.Join(byPause[pause], ","), ID: fmt.Sprint(pause), Limit: limit})
 		if err != nil {
 			return gaps, err
 		}

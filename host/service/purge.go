@@ -14,7 +14,7 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// PurgeRequest may set one age for every table but the rollups, in place of their retentions.
+// PurgeRequest may set one age for every table but the rollups that outlive their rows, in place of their retentions.
 type PurgeRequest struct{ OlderThan *time.Duration }
 
 // Purged is what a purge removed from one table.
@@ -107,11 +107,11 @@ func (p *pass) sweep(ctx context.Context) error {
 	p.progress.Done, p.progress.Total = 0, int64(len(tables))
 	for _, table := range tables {
 		age := retentionOf(c.Config, table)
-		if p.OlderThan != nil && table.RollupOf == "" {
+		if p.OlderThan != nil && !table.OutlivesRows() {
 			age = *p.OlderThan
 		}
 		result := p.resultOf(table.Name)
-		result.Before = now.Add(-age).UTC().Truncate(time.Microsecond)
+		result.Before = now.Add(-age).UTC().Truncate(max(table.Follows, time.Microsecond))
 		if err := p.sweepTable(ctx, r, table, names, result); errors.Is(err, storage.ErrUnavailable) || err != nil && ctx.Err() != nil {
 			return fmt.Errorf("purging table %q: %w", table.Name, err)
 		} else if err != nil {
@@ -164,10 +164,10 @@ func (p *pass) sweepTable(ctx context.Context, r *runner.Runner, table storage.T
 
 // retentionOf is the longest of a table's collectors'.
 func retentionOf(cfg *config.Config, table storage.Table) (longest time.Duration) {
-	if table.Name == storage.LogTable {
+	if table.Name == storage.LogTable || table.RollupOf == storage.LogTable {
 		return cfg.RetentionOfLog()
 	}
-	if table.RollupOf != "" {
+	if table.OutlivesRows() {
 		longest = config.RollupRetention
 	}
 	for _, d := range table.Collectors {

@@ -4,6 +4,7 @@ engine: postgresql
 kind: counters
 interval: 1m
 epoch: stats_since
+rollup: [database_name, toplevel, query_text, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read, temp_blks_written, wal_bytes]
 requires: {extension: pg_stat_statements, grants: [pg_read_all_stats]}
 columns:
   - {name: userid,              type: int64, description: The OID of the role that ran it.}

@@ -40,7 +40,10 @@ var queryStats = builtin[cachedStatement]{
 	Declaration: sdk.Declaration{
 		Name: "query_stats", Description: "Executions and cost of each statement in the plan cache.",
 		Kind: sdk.Counters, Interval: time.Minute, Timeout: time.Minute, PerDatabase: "database_name", Epoch: "counted_since",
-		Key:      []string{"sql_handle", "statement_start_offset", "statement_end_offset", "plan_handle"},
+		Key: []string{"sql_handle", "statement_start_offset", "statement_end_offset", "plan_handle"},
+		Rollup: []string{
+			"database_name", "query_text", "query_plan", "execution_count", "duration_us", "cpu_time_us", "logical_reads", "physical_reads", "row_count", "spills",
+		},
 		Requires: schemas.Requires{Grants: serverState},
 	},
 	serverWide: true,

@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidemark/tidemark/schemas/watermark"
@@ -149,11 +150,32 @@ func rollupFollowsItsDeclaration(f *fixture) {
 	f.refused(f.tryPrepare(f.declare(levelColumns, "kind: snapshot\ntable: t_hourly")), `a rollup named "t_hourly"`)
 }
 
+func rollupByTextHasDays(f *fixture) {
+	declare := func(rollup string) *watermark.Rule {
+		rule := f.declare("hash int64, body text, n int64", "kind: snapshot")
+		rule.Columns[1].OncePer, rule.Rollup = "hash", strings.Split(rollup, ", ")
+		return rule
+	}
+	f.check(f.tryPrepare(declare("n")))
+	rule := declare("body, n")
+	f.refused(f.tryPrepare(rule), `drop the table "t_hourly"`)
+	f.behindItsBack("DROP TABLE t_hourly")
+	f.check(f.tryPrepare(rule))
+	for i, at := range []int{0, 70, 730} {
+		f.addAt(rule, 1, minute(at), []any{7, "text", 1 + 2*i})
+		f.rollUp(minute(at/60*60+60), 100)
+	}
+	f.addAt(rule, 1, minute(5), []any{7, nil, 8})
+	f.expect("SELECT collection_time, hash, samples, n, last_time FROM tidemark_t_daily ORDER BY 1",
+		"2026-06-01T00:00:00Z|7|3|4|2026-06-01T13:10:00Z", "2026-06-02T00:00:00Z|7|1|5|2026-06-02T00:10:00Z")
+	f.refused(f.tryPrepare(declare("n")), "or lose its last")
+}
+
 func foreignHourlyTableIsLeftAlone(f *fixture) {
 	f.prepare(levelColumns, "kind: snapshot")
 	f.behindItsBack("CREATE TABLE t_hourly (server_id bigint, collection_time timestamptz, samples bigint)")
 	tables, err := f.store.Tables(f.Context())
-	if f.check(err); len(tables) != 2 {
+	if f.check(err); slices.ContainsFunc(tables, func(t storage.Table) bool { return t.Name == "t_hourly" }) {
 		f.Errorf("retention applies to %v", tables)
 	}
 	f.refused(f.tryPrepare(f.declare(levelColumns, levels)), `already has a table or view "t_hourly"`)

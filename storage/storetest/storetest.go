@@ -42,6 +42,7 @@ func Run(t *testing.T, database func(*testing.T) Database) {
 		"a rollup counts each row once":           rollupCountsEachRowOnce,
 		"events roll up by their own time":        eventsRollUpByTheirOwnTime,
 		"a rollup follows its declaration":        rollupFollowsItsDeclaration,
+		"a rollup by text has days":               rollupByTextHasDays,
 		"a foreign hourly table is left alone":    foreignHourlyTableIsLeftAlone,
 		"sizes show growth":                       sizesShowGrowth,
 		"a table gains columns":                   tableGainsColumns,

@@ -1,5 +1,5 @@
 -- The plans that the statement with this id ran with, newest first.
--- reads: query_stats, tidemark_texts
+-- reads: query_stats, tidemark_texts (or its rollup)
 WITH plans AS (
     SELECT plan_hash, max(collection_time) AS last_seen, sum(execution_count_delta)::float8 AS executions, sum(duration_us_delta)::float8 / 1000 AS total_ms
     FROM query_stats
