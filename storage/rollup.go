@@ -117,6 +117,9 @@ func (s *store) Unrolled(ctx context.Context, t Table, servers []int64, before t
 			return err
 		}
 		cut, err = c.divide(ctx, t, p.unrolledSQL(servers), before, size)
+		if len(cut) == 0 && t.RolledUp == theLog { // every store has a log, so this spares each new one a step
+			return err
+		}
 		// The last slice also moves the places of servers without rows, or each search would start from the same old time.
 		cut = append(cut[:max(len(cut)-1, 0)], Slice{Servers: servers, Before: before})
 		return err

@@ -103,7 +103,8 @@ func (f *fixture) purgeAt(at time.Time, olderThan *time.Duration) map[string]ser
 
 func days(n int) time.Time { return noon.AddDate(0, 0, n) }
 
-var everything = new(time.Duration(0))
+// A purge of nothing still rolls up.
+var everything, nothing = new(time.Duration(0)), new(1000 * 24 * time.Hour)
 
 const oneRow = "kind: snapshot\ncolumns: [{name: n, type: int64}]\nquery: SELECT 1 AS n\n"
 

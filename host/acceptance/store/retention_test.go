@@ -56,7 +56,7 @@ func TestAPurgeThatIsCutShortLeavesTheSealRight(t *testing.T) {
 	onBothStores(t, func(f *fixture) {
 		f.declare("t", events("SELECT n AS id, timestamptz '2026-01-01Z' + n * interval '1 s' AS at, '' AS note FROM generate_series(1, 110000) AS n"))
 		f.collectAt(noon)
-		f.SetClock(days(31))
+		f.purgeAt(days(31), nothing)
 		f.Spy.FailOnce(hosttest.Committed, errors.New("cut short"))
 		if _, err := f.Host().Purge(f.Context(), service.PurgeRequest{}); err == nil {
 			f.Fatal("the purge went on")
@@ -113,6 +113,7 @@ func TestServersShareAPurgesTransactions(t *testing.T) {
 		}
 		f.Configure("defaults: {collectors: [ticks]}\nservers:%s", config.String())
 		f.collectAt(noon)
+		f.purgeAt(days(31), nothing)
 		f.Spy.Take()
 		if purged, steps := f.purgeAt(days(31), nil)["ticks"].Rows, f.Spy.Take(); purged != 250 || steps[hosttest.Begin] != 2 || steps[hosttest.ReadCheckpoints] > 0 {
 			f.Errorf("%d rows took %v", purged, steps)

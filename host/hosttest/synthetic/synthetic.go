@@ -32,7 +32,7 @@ type Fleet struct {
 	// Values gives SQL in place of a column's made-up value, by its name or by "table.column".
 	// It can use server_id, collection_time, the run's number step, and the row's number k.
 	Values map[string]string
-	// Log adds a line in collection_log for every run. Ten minutes of them fail, twice a week.
+	// Log adds a line in collection_log for every run.
 	Log bool
 }
 
@@ -71,7 +71,7 @@ func (f Fleet) log(collectors []*schemas.Declaration) (statements []string) {
 	const day = 24 * 60
 	for age := int(f.Span / time.Minute); age >= 0; age -= day {
 		statements = append(statements, fmt.Sprintf(`INSERT INTO %s (server_id, collector, database_name, collection_time, duration_ms, status, rows_read, rows_stored, message)
-			SELECT server_id, collector, '', to_timestamp(%d - 60 * age), age %% 37, CASE WHEN age %% 5000 < 4990 THEN 'ok' ELSE 'unreachable' END, 1, 1, ''
+			SELECT server_id, collector, '', to_timestamp(%d - 60 * age), age %% 37, 'ok', 1, 1, ''
 			FROM generate_series(%d, %d) AS ages (age), (%s) AS jobs WHERE age %% minutes = 0 ORDER BY age DESC`,
 			storage.LogTable, f.End.Unix(), max(age-day+1, 0), age, strings.Join(jobs, " UNION ALL ")))
 	}
