@@ -1,73 +1,70 @@
 package history
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tidemark/tidemark/schemas/rows"
 )
 
-// recordRows is how many rows are decoded at a time. Each may hold a query plan.
-const recordRows = 1024
+// mostDigits is the widest decimal that writers make. A larger scale is damage, and would be spelt out in zeros.
+const mostDigits = 1000
 
 type parquetSource struct {
 	layout      *layout
-	columns     []*pqarrow.ColumnReader // one for each of the layout's pairs
-	arrays      []arrow.Array
-	zoneless    []bool // INT96 times, which do not say whether they are instants
-	row, length int    // in arrays
+	columns     []*parquetColumn // one for each of the layout's pairs
+	groups      []parquet.RowGroup
 	done, total int64
+	groupEnd    int64
+}
+
+// parquetColumn reads one column of the current row group.
+type parquetColumn struct {
+	index   int
+	logical format.LogicalTypeValue
+	reader  parquet.ColumnChunkValueReader
+	buffer  [256]parquet.Value
+	unread  []parquet.Value // they point into the reader's current page
 }
 
 func openParquet(content *io.SectionReader, l *layout) (_ source, err error) {
 	defer recoverDamage(&err)
-	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
-	properties.BufferedStreamEnabled = true // or a whole column of a row group is read at once
-	raw, err := file.NewParquetReader(content, file.WithReadProps(properties))
+	file, err := parquet.OpenFile(content, content.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, damaged(err)
 	}
-	reader, err := pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: recordRows}, memory.DefaultAllocator)
-	if err != nil {
-		return nil, damaged(err)
-	}
-	fields := reader.Manifest.Fields
+	fields := file.Root().Columns()
 	headings := make([]string, len(fields))
-	for i, f := range fields {
-		headings[i] = f.Field.Name
+	for i, field := range fields {
+		headings[i] = field.Name()
 	}
 	if err := l.match(headings); err != nil {
 		return nil, err
 	}
-	p := &parquetSource{layout: l, arrays: make([]arrow.Array, len(l.pairs))}
-	groups := make([]int, raw.NumRowGroups())
-	for i := range groups {
-		groups[i] = i
-		p.total += raw.MetaData().RowGroup(i).NumRows()
+	p := &parquetSource{layout: l, groups: file.RowGroups()}
+	for _, group := range p.groups {
+		p.total += max(group.NumRows(), 0)
 	}
-	if p.total != raw.NumRows() {
+	if p.total != file.NumRows() {
 		return nil, damaged("its row counts disagree")
 	}
 	for _, pair := range l.pairs {
-		f := fields[pair.field]
-		if !f.IsLeaf() {
-			return nil, fmt.Errorf("column %q is a %s; export it as %s", f.Field.Name, f.Field.Type.Name(), l.columns[pair.column].Type)
+		field := fields[pair.field]
+		if !field.Leaf() || field.Repeated() {
+			return nil, fmt.Errorf("column %q is a struct, list or map; export it as %s", field.Name(), l.columns[pair.column].Type)
 		}
-		column, err := reader.GetFieldReader(context.Background(), pair.field, map[int]bool{f.ColIndex: true}, groups)
-		if err != nil {
-			return nil, damaged(err)
+		column := &parquetColumn{index: field.Index()}
+		if logical := field.Type().LogicalType(); logical != nil {
+			column.logical = logical.Value
+		}
+		if decimal, ok := column.logical.(*format.DecimalType); ok && (decimal.Scale < 0 || decimal.Scale > mostDigits) {
+			return nil, damaged(decimal)
 		}
 		p.columns = append(p.columns, column)
-		p.zoneless = append(p.zoneless, raw.MetaData().Schema.Column(f.ColIndex).PhysicalType() == parquet.Types.Int96)
 	}
 	return p, nil
 }
@@ -85,43 +82,41 @@ func recoverDamage(err *error) {
 
 func (p *parquetSource) appendRow(b *rows.Batch) (err error) {
 	defer recoverDamage(&err)
-	if p.done >= p.total {
+	if p.done == p.total {
 		return io.EOF
 	}
-	if p.row == p.length {
-		if err := p.decode(); err != nil {
-			return damaged(err)
+	for ; p.done >= p.groupEnd; p.groups = p.groups[1:] {
+		p.groupEnd += p.groups[0].NumRows()
+		for _, column := range p.columns {
+			column.reader, column.unread = parquet.NewColumnChunkValueReader(p.groups[0].ColumnChunks()[column.index]), nil
 		}
 	}
-	for i, pair := range p.layout.pairs {
-		v := &b.Vectors[pair.column]
-		if err := appendArrow(v, p.arrays[i], p.row, p.zoneless[i]); err != nil {
+	for i, column := range p.columns {
+		value, err := column.next()
+		if err != nil {
+			return damaged(err)
+		}
+		v := &b.Vectors[p.layout.pairs[i].column]
+		if err := appendParquet(v, value, column.logical); err != nil {
 			return fmt.Errorf("row %d, column %q: %w", p.done+1, v.Name, err)
 		}
 	}
-	p.row++
 	p.done++
 	return nil
 }
 
-// decode reads the columns itself: the library's record reader does so in goroutines, whose panics nothing can recover.
-func (p *parquetSource) decode() error {
-	p.row, p.length = 0, int(min(recordRows, p.total-p.done))
-	for i, column := range p.columns {
-		chunks, err := column.NextBatch(int64(p.length))
-		if err != nil {
-			return err
+func (c *parquetColumn) next() (value parquet.Value, err error) {
+	if len(c.unread) == 0 {
+		n, err := c.reader.ReadValues(c.buffer[:])
+		if errors.Is(err, io.EOF) {
+			return value, errors.New("a column has fewer rows than the file")
+		} else if err != nil {
+			return value, err
 		}
-		if chunks.Len() != p.length {
-			return errors.New("a column has fewer rows than the file")
-		}
-		if p.arrays[i] = chunks.Chunk(0); len(chunks.Chunks()) > 1 {
-			if p.arrays[i], err = array.Concatenate(chunks.Chunks(), memory.DefaultAllocator); err != nil {
-				return err
-			}
-		}
+		c.unread = c.buffer[:n]
 	}
-	return nil
+	value, c.unread = c.unread[0], c.unread[1:]
+	return value, nil
 }
 
 func (p *parquetSource) progress() (done, total int64) { return p.done, p.total }

@@ -4,13 +4,17 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/tidemark/tidemark/host/output"
 	"github.com/tidemark/tidemark/schemas"
@@ -91,6 +95,26 @@ NULL                 NULL       NULL   NULL  NULL  NULL    NULL                 
 		if got := write(t, format, everyType, fullRow, make([]any, len(everyType))); got != want {
 			t.Errorf("%s:\n%s\nwant:\n%s", format, got, want)
 		}
+	}
+}
+
+func TestAnotherLibraryReadsParquet(t *testing.T) {
+	written := write(t, "parquet", everyType, fullRow, make([]any, len(everyType)))
+	table, err := pqarrow.ReadTable(t.Context(), strings.NewReader(written), nil, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for i, field := range table.Schema().Fields() {
+		values := table.Column(i).Data().Chunk(0)
+		got = append(got, fmt.Sprint(field.Name, " ", field.Type, " ", values.ValueStr(0), " ", values.IsNull(1)))
+	}
+	want := []string{
+		"ok bool true true", "n int64 9223372036854775807 true", "f float64 1.5000005e+06 true", "d decimal(6, 2) -0.5 true", "s utf8 é true", "b binary AP8= true",
+		"local timestamp[us] 2026-11-01T01:30:00.65432 true", "utc timestamp[us, tz=UTC] 2026-11-01T01:30:00.65432Z true",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
 	}
 }
 
