@@ -20,12 +20,11 @@ type lookUp struct {
 	*store
 	// servers and stamps bound t by constants, so that a store opens only the row groups or chunks that can match.
 	servers, stamps string
-	bounded         bool
 }
 
 func (s *store) lookUp(rule *watermark.Rule, incoming *rows.Batch) lookUp {
 	if !s.backend.Prunes(rule.Declaration) {
-		return lookUp{rule, s, "true", "true", false}
+		return lookUp{rule, s, "true", "true"}
 	}
 	ids := map[int64]bool{}
 	first, last := watermark.Point(math.MaxInt64), watermark.None
@@ -40,8 +39,10 @@ func (s *store) lookUp(rule *watermark.Rule, incoming *rows.Batch) lookUp {
 		frame = watermark.UTC
 	}
 	return lookUp{rule, s, "t." + serversIn(slices.Sorted(maps.Keys(ids))),
-		fmt.Sprintf("t.%s BETWEEN %s AND %s", Quote(stamps.Name), pointLiteral(first, frame), pointLiteral(last, frame)), true}
+		fmt.Sprintf("t.%s BETWEEN %s AND %s", Quote(stamps.Name), pointLiteral(first, frame), pointLiteral(last, frame))}
 }
+
+func (l lookUp) bounded() bool { return l.stamps != "true" }
 
 func vectorOf(b *rows.Batch, name string) *rows.Vector {
 	return &b.Vectors[slices.IndexFunc(b.Vectors, func(v rows.Vector) bool { return v.Name == name })]
@@ -107,7 +108,7 @@ func (c session) agreeingSQL(ctx context.Context, l lookUp, match watermark.Matc
 		into[i] = &filled[i]
 	}
 	counts := joinEach(inline, ", ", func(c schemas.Column) string { return "count(*) = count(" + Quote(c.Name) + ")" })
-	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming, Bounded: l.bounded}, into, nil); err != nil {
+	if err := c.scan(ctx, Statement{SQL: "SELECT " + counts + " FROM (" + stored + ") t", Incoming: incoming, Bounded: l.bounded()}, into, nil); err != nil {
 		return "", err
 	}
 	// Unlike IS NOT DISTINCT FROM, this can be hashed.

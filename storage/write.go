@@ -54,7 +54,7 @@ func (c session) Resolve(ctx context.Context, rule *watermark.Rule, parts []Part
 		if err != nil {
 			return err
 		}
-		statement := Statement{SQL: l.sql(match, unsure.batch) + agreeing, Incoming: unsure.batch, Bounded: l.bounded}
+		statement := Statement{SQL: l.sql(match, unsure.batch) + agreeing, Incoming: unsure.batch, Bounded: l.bounded()}
 		err = c.scan(ctx, statement, []any{&row, &replaces}, func() error {
 			if verdict := unsure.verdicts[row]; replaces {
 				*verdict = watermark.Replaces

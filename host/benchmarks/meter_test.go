@@ -3,7 +3,6 @@ package benchmarks
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -47,20 +46,15 @@ func atTwoSizes(b *testing.B, name string, usual int, run func(s site, size int)
 	}
 }
 
-// tree is a process and its descendants.
-func tree(pid int) []int {
-	pids := []int{pid}
-	for i := 0; i < len(pids); i++ {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pids[i]))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				pid, _ := strconv.Atoi(child)
-				pids = append(pids, pid)
-			}
-		}
+// memoryOf is the summed PSS of a process and its descendants.
+func memoryOf(pid int) (kB int) {
+	rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
+	_, after, _ := strings.Cut(string(rollup), "\nPss:")
+	_, _ = fmt.Sscan(after, &kB)
+	for _, child := range hosttest.Children(pid) {
+		kB += memoryOf(child)
 	}
-	return pids
+	return kB
 }
 
 func (s site) postgresCPU() time.Duration {
@@ -75,15 +69,7 @@ func watchMemory(pid int) (peak func() float64) {
 	stop, result := make(chan struct{}), make(chan float64)
 	go func() {
 		for most, ticker := 0, time.Tick(100*time.Millisecond); ; {
-			sum := 0
-			for _, pid := range tree(pid) {
-				var kB int
-				rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-				_, after, _ := strings.Cut(string(rollup), "\nPss:")
-				_, _ = fmt.Sscan(after, &kB)
-				sum += kB
-			}
-			most = max(most, sum)
+			most = max(most, memoryOf(pid))
 			select {
 			case <-ticker:
 			case <-stop:

@@ -3,7 +3,6 @@ package hosttest
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -19,13 +18,8 @@ func CPUOf(pid int) (total time.Duration) {
 			total += time.Duration(ticks) * tick
 		}
 	}
-	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
-	for _, thread := range threads {
-		children, _ := os.ReadFile(thread)
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, _ := strconv.Atoi(child)
-			total += CPUOf(pid)
-		}
+	for _, child := range Children(pid) {
+		total += CPUOf(child)
 	}
 	return total
 }

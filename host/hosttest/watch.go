@@ -117,9 +117,11 @@ func Patiently(t testing.TB, what string, holds func() bool) {
 
 // Children lists the processes that a process has started and not yet waited for. It needs Linux.
 func Children(pid int) (children []int) {
-	all, _ := filepath.Glob("/proc/[0-9]*") // the pattern is good
-	for _, path := range all {
-		if child, _ := strconv.Atoi(filepath.Base(path)); ProcessField(child, "PPid") == strconv.Itoa(pid) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)) // the pattern is good
+	for _, thread := range threads {
+		list, _ := os.ReadFile(thread)
+		for field := range strings.FieldsSeq(string(list)) {
+			child, _ := strconv.Atoi(field)
 			children = append(children, child)
 		}
 	}

@@ -37,8 +37,7 @@ type attempt struct {
 	// sift judges a batch. For a small run it is first called when the run commits.
 	sift     func(*rows.Batch) (watermark.Sifted, error)
 	overflow func(context.Context) error // if set, stands in for spill
-	held     []*rows.Batch
-	heldSize int
+	held     heldRows
 	rowsRead int64
 	tx       storage.Tx // of a large run
 	written  findings   // in tx
@@ -72,16 +71,17 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 	trailer, err := a.Source.Collect(ctx, request, a.onTurn, func(stream []byte) error {
 		batches, err := a.Decode(a.stream.Database, stream)
 		for _, b := range batches {
-			if a.tx == nil && a.heldSize > 0 && a.heldSize+b.Size() > a.options.SmallRun {
+			if a.tx == nil && a.held.size > 0 && a.held.size+b.Size() > a.options.SmallRun {
 				if err := overflow(ctx); err != nil {
 					return err
 				}
 			}
-			a.held, a.heldSize, a.rowsRead = append(a.held, b), a.heldSize+b.Size(), a.rowsRead+int64(b.Len())
+			a.held.add(b)
+			a.rowsRead += int64(b.Len())
 			if a.received.Add(int64(b.Len())); hasTexts {
 				a.texts.note(a.Declaration, b)
 			}
-			if a.heldSize > a.options.SmallRun || a.tx != nil && a.heldSize >= a.options.SmallRun*2/5 {
+			if a.held.size > a.options.SmallRun || a.tx != nil && a.held.size >= a.options.SmallRun*2/5 {
 				if err := overflow(ctx); err != nil {
 					return err
 				}
@@ -102,11 +102,10 @@ func (a *attempt) onTurn() {
 
 // part sifts the rows that are held. It is nil if there are none.
 func (a *attempt) part() (*storage.Part, error) {
-	if len(a.held) == 0 {
+	if a.held.batch == nil {
 		return nil, nil
 	}
-	a.held = []*rows.Batch{rows.Concat(a.held)} // a look-up sees only what was written before it
-	sifted, err := a.sift(a.held[0])
+	sifted, err := a.sift(a.held.batch)
 	return &storage.Part{Sifted: sifted, Server: a.stream.Server, At: a.at}, err
 }
 
@@ -121,7 +120,7 @@ func (a *attempt) spill(ctx context.Context) error {
 			return err
 		}
 	}
-	a.held, a.heldSize = nil, 0
+	defer a.held.empty()
 	if err := write(ctx, a.tx, a.Rule, []storage.Part{*part}); err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ type backlog struct {
 
 // charge has the buffer count the rows that the run holds now, if they fit or it must.
 func (s *sample) charge(must bool) bool {
-	more := int64(s.heldSize) + sampleOverhead - s.charged
+	more := int64(s.held.size) + sampleOverhead - s.charged
 	if s.outage.buffered.Add(more) > s.options.BufferSize && !must {
 		s.outage.buffered.Add(-more)
 		return false
@@ -75,7 +75,7 @@ func (s *sample) spillOrHold(ctx context.Context) error {
 		s.closeTx()
 	}
 	if s.lost = s.lost || !s.charge(false); s.lost {
-		s.held, s.heldSize = nil, 0
+		s.held = heldRows{}
 		s.refund()
 	}
 	return nil

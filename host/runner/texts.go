@@ -9,7 +9,7 @@ import (
 	"github.com/tidemark/tidemark/schemas/rows"
 )
 
-// maxHeld bounds the hashes of one column that a stream tells its plugin of. The text of any other is only fetched again.
+// maxHeld bounds the hashes of one column that a stream keeps from its last run, and those from before. The text of any other is only fetched again.
 const maxHeld = 50_000
 
 // heldTexts is the hashes, by column, whose texts the store is known to have. It does not change once made.
@@ -86,7 +86,7 @@ func (l *textLog) after(version int64) *heldTexts {
 	if l.added {
 		next.hashes = map[string]*protocol.Hashes{}
 		for column, used := range l.used {
-			if held := l.from.hashes[column].GetHashes(); len(held)+len(used) <= 2*maxHeld && len(held) < maxHeld {
+			if held := l.from.hashes[column].GetHashes(); len(held) < maxHeld {
 				used = append(used, held...)
 			}
 			slices.Sort(used)

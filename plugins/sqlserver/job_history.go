@@ -65,36 +65,39 @@ type jobIdentity struct {
 	Rest       string `json:"rest"`
 }
 
+func (j jobStep) identity() jobIdentity {
+	return jobIdentity{j.InstanceID, fmt.Sprint(j.JobID, " ", j.StepID, j.RunDate, j.RunTime)}
+}
+
 func collectJobHistory(ctx context.Context, s server, run *sdk.Run, rows *sdk.Rows[jobStep]) error {
 	var sincePacked int64 // 0 takes in the rows that have no valid date too
 	if !run.Since.IsZero() {
 		sincePacked, _ = strconv.ParseInt(run.Since.Format(packedLayout), 10, 64) // all digits
 	}
-	marked, highest, reused := loadState[jobIdentity](run), jobIdentity{}, false
+	marked, highest, reused := loadState[jobIdentity](run), jobStep{}, false
 	atMark := marked.InstanceID == run.SinceID
 	err := queryJobHistory(ctx, s, run.SinceID, sincePacked, func(result *mssql.Rows) error {
 		return mssql.Each(result, func(step jobStep) error {
-			identity := jobIdentity{step.InstanceID, fmt.Sprint(step.JobID, " ", step.StepID, step.RunDate, step.RunTime)}
 			// Another row under the mark's id means that the ids fell and have already caught up. Leaving out
 			// the rows from there on shows the host the fall, and its next run takes every id.
-			if reused = reused || atMark && identity.InstanceID == marked.InstanceID && identity != marked; reused {
+			if reused = reused || atMark && step.InstanceID == marked.InstanceID && step.identity() != marked; reused {
 				return nil
 			}
-			highest = identity
+			highest = step
 			return rows.Add(step.unpacked())
 		})
 	})
 	if err != nil {
 		return err
 	}
-	return saveState(run, highest)
+	return saveState(run, highest.identity())
 }
 
 var runStatuses = map[int64]string{0: "failed", 1: "succeeded", 2: "retry", 3: "canceled", 4: "in progress"}
 
 func (j jobStep) unpacked() jobStep {
-	started, err := time.Parse(packedLayout, fmt.Sprintf("%08d%06d", j.RunDate, j.RunTime))
-	j.RunDatetime = sql.Null[time.Time]{V: started, Valid: err == nil}
+	started, err := time.Parse(packedLayout, strconv.FormatInt(j.RunDate*1e6+j.RunTime, 10))
+	j.RunDatetime = sql.Null[time.Time]{V: started, Valid: err == nil && j.RunTime >= 0 && j.RunTime < 1e6}
 	j.RunDurationSeconds = j.RunDuration/10000*3600 + j.RunDuration/100%100*60 + j.RunDuration%100
 	j.RunStatusDesc.V, j.RunStatusDesc.Valid = runStatuses[j.RunStatus]
 	j.Message.V = mssql.Mask(j.Message.V)

@@ -121,23 +121,21 @@ func (b *Batch) Columns() []schemas.Column {
 	return columns
 }
 
+// Extend adds all the rows of a batch that has the same columns.
+func (b *Batch) Extend(more *Batch) {
+	for c := range b.Vectors {
+		b.Vectors[c].extend(&more.Vectors[c])
+	}
+}
+
 // Concat joins batches that have the same columns. One batch is returned as it is.
 func Concat(batches []*Batch) *Batch {
 	if len(batches) == 1 {
 		return batches[0]
 	}
 	all := NewBatch(batches[0].Columns())
-	for c := range all.Vectors {
-		v, words, data := &all.Vectors[c], 0, 0
-		for _, b := range batches {
-			words, data = words+len(b.Vectors[c].words), data+len(b.Vectors[c].data)
-		}
-		v.words, v.data = make([]int64, 0, words), make([]byte, 0, data)
-		for _, b := range batches {
-			for row := range b.Len() {
-				v.AppendFrom(&b.Vectors[c], row)
-			}
-		}
+	for _, b := range batches {
+		all.Extend(b)
 	}
 	return all
 }

@@ -152,6 +152,23 @@ func (v *Vector) AppendFrom(from *Vector, i int) {
 	}
 }
 
+func (v *Vector) extend(more *Vector) {
+	if more.HasNulls() {
+		v.nulls = append(append(v.nulls, make([]bool, v.Len()-len(v.nulls))...), more.nulls...)
+	}
+	if v.words = append(v.words, more.words...); len(more.offsets) == 0 {
+		return
+	}
+	if len(v.offsets) == 0 {
+		v.offsets = append(v.offsets, 0)
+	}
+	first, last := more.offsets[0], more.offsets[len(more.offsets)-1]
+	for _, end := range more.offsets[1:] {
+		v.offsets = append(v.offsets, int32(len(v.data))+end-first)
+	}
+	v.data = append(v.data, more.data[first:last]...)
+}
+
 // Grow makes room for n more values of a fixed size.
 func (v *Vector) Grow(n int) { v.words = slices.Grow(v.words, n) }
 

@@ -87,10 +87,13 @@ func Mask(text string) string {
 
 // firstCredential is the offset of the first value that a sign points to, or the end of the text.
 func firstCredential(text string) int {
-	lower, cut := strings.ToLower(text), len(text)
+	hinted, cut := hints(strings.ToLower(text)), len(text)
+	if hinted == 0 {
+		return cut
+	}
 	names := sync.OnceValue(func() map[int]bool { return valuelessTokens(text) })
-	for _, s := range signs {
-		if !slices.ContainsFunc(s.words, func(word string) bool { return strings.Contains(lower, word) }) {
+	for i, s := range signs {
+		if hinted&(1<<i) == 0 {
 			continue
 		}
 		for from, tries := 0, 0; from < cut; tries++ {
@@ -106,6 +109,37 @@ func firstCredential(text string) int {
 		}
 	}
 	return cut
+}
+
+// hint is a word, and the sign that it may start.
+type hint struct {
+	word string
+	sign int
+}
+
+func opening(text string) int { return int(text[0]&31)<<5 | int(text[1]&31) }
+
+var hintsByOpening = sync.OnceValue(func() *[1 << 10][]hint {
+	var table [1 << 10][]hint
+	for i, s := range signs {
+		for _, word := range s.words {
+			table[opening(word)] = append(table[opening(word)], hint{word, i})
+		}
+	}
+	return &table
+})
+
+// hints has a bit for each sign of which a word is in the text. It reads the text once, where a search for each word would read it a hundred times.
+func hints(lower string) (found uint64) {
+	table := hintsByOpening()
+	for ; len(lower) > 1; lower = lower[1:] {
+		for _, h := range table[opening(lower)] {
+			if lower[min(2, len(lower)-1)] == h.word[2] && strings.HasPrefix(lower, h.word) {
+				found |= 1 << h.sign
+			}
+		}
+	}
+	return found
 }
 
 // valuelessTokens gives the offsets of the names, placeholders and operators of a query that holds no string.

@@ -137,6 +137,10 @@ func scan(field, value any) error {
 }
 
 func scanInto[T any](field *T, value any) error {
+	if same, ok := value.(T); ok { // the driver makes each value afresh
+		*field = same
+		return nil
+	}
 	var converted sql.Null[T]
 	err := converted.Scan(value)
 	*field = converted.V

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/sdk"
@@ -81,7 +84,11 @@ func appendBytes(v *rows.Vector, sqlType string, raw []byte) error {
 
 // guidText spells a uniqueidentifier, whose first three groups travel with their low byte first.
 func guidText(b []byte) string {
-	return fmt.Sprintf("%x-%x-%x-%x-%x", []byte{b[3], b[2], b[1], b[0]}, []byte{b[5], b[4]}, []byte{b[7], b[6]}, b[8:10], b[10:])
+	id := uuid.UUID(b)
+	slices.Reverse(id[:4])
+	slices.Reverse(id[4:6])
+	slices.Reverse(id[6:8])
+	return id.String()
 }
 
 func appendTime(v *rows.Vector, sqlType string, t time.Time) error {

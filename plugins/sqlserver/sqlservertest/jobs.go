@@ -19,8 +19,8 @@ type JobStep struct {
 }
 
 func answerJobHistory(x exchange) error {
-	x.result("instance_id int", "job_id uniqueidentifier", "job_name nvarchar", "category_name nvarchar", "step_id int", "step_name nvarchar",
-		"run_status int", "run_date int", "run_time int", "run_duration int", "retries_attempted int", "sql_message_id int", "sql_severity int", "message nvarchar")
+	x.result("instance_id int", "job_id uniqueidentifier", "job_name nvarchar(128)", "category_name nvarchar(128)", "step_id int", "step_name nvarchar(128)",
+		"run_status int", "run_date int", "run_time int", "run_duration int", "retries_attempted int", "sql_message_id int", "sql_severity int", "message nvarchar(4000)")
 	for _, j := range slices.SortedStableFunc(slices.Values(x.Jobs), func(a, b JobStep) int { return cmp.Compare(a.InstanceID, b.InstanceID) }) {
 		packed, _ := strconv.ParseInt(j.Start.In(x.Zone).Format("20060102150405"), 10, 64) // all digits
 		byID := j.InstanceID >= param[int64](x, "since_id") && j.InstanceID <= cmp.Or(x.JobIdentity, j.InstanceID)

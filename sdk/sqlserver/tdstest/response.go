@@ -32,7 +32,7 @@ type Response struct {
 //	tinyint, smallint, int, bigint                      int or int64
 //	real, float                                         float64
 //	decimal(P,S), money, uniqueidentifier               string
-//	nvarchar, varbinary                                 string, []byte
+//	nvarchar(N); nvarchar and varbinary, which are max  string, []byte
 //	date, time, datetime, datetime2, datetimeoffset     time.Time, by its wall clock
 //	sql_variant                                         [Variant]
 func (r *Response) Result(columns ...string) {

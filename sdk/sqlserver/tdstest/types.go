@@ -82,6 +82,10 @@ func typeNamed(name string) sqlType {
 			return raw
 		}}
 	}
+	var length uint16
+	if _, err := fmt.Sscanf(name, "nvarchar(%d)", &length); err == nil {
+		return sqlType{append(le.AppendUint16([]byte{typeNVarChar}, 2*length), collation...), types["nvarchar"].variant, types["nvarchar"].encode}
+	}
 	if name == "sql_variant" {
 		return sqlType{info: le.AppendUint32([]byte{typeVariant}, 8016), encode: func(v any) []byte {
 			t := typeNamed(v.(Variant).Type)
@@ -106,6 +110,10 @@ func (t sqlType) append(b []byte, value any) []byte {
 		return append(le.AppendUint32(b, uint32(len(raw))), raw...)
 	case kind != typeNVarChar && kind != typeVarBinary:
 		return append(append(b, byte(len(raw))), raw...)
+	case le.Uint16(t.info[1:]) != math.MaxUint16 && value == nil: // not a max type
+		return le.AppendUint16(b, math.MaxUint16)
+	case le.Uint16(t.info[1:]) != math.MaxUint16:
+		return append(le.AppendUint16(b, uint16(len(raw))), raw...)
 	case value == nil:
 		return le.AppendUint64(b, math.MaxUint64)
 	}
