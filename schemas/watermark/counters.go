@@ -1,6 +1,7 @@
 package watermark
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"time"
@@ -46,13 +47,22 @@ func (d *Deltas) Sift(b *rows.Batch) Sifted {
 	}
 	var now, last baseline
 	var encoded []byte
+	sameCounters := slices.Equal(d.last.counters, rule.counterNames)
 	for row := range verdicts {
 		now.gone, now.epoch, now.row, now.readings = None, pointAt(b, epoch, row), d.hasher.Hash(b, row, rule.all).Lo, now.readings[:0]
+		e := d.last.entry(d.hasher.Hash(b, row, rule.identity))
+		known := e.encoded != nil
+		// Most keys are idle. Their baselines stand, and their deltas are not stored.
+		if encoded = now.append(encoded[:0]); sameCounters && !e.seen && bytes.HasPrefix(e.encoded, encoded) {
+			verdicts[row], e.seen = Unchanged, true
+			for i := range added {
+				added[i].AppendNull()
+			}
+			continue
+		}
 		for _, c := range rule.counters {
 			now.readings = append(now.readings, readingAt(&b.Vectors[c], row))
 		}
-		e := d.last.entry(d.hasher.Hash(b, row, rule.identity))
-		known := e.encoded != nil
 		if last.gone, last.epoch = None, None; known {
 			last.read(e.encoded, len(d.last.counters))
 		}
