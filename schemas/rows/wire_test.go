@@ -93,6 +93,26 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestBatchesJoinAsTheyArrive(t *testing.T) {
+	b, encoder, joined := NewBatch(everyType.Columns), new(Encoder), NewBatch(everyType.Columns)
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var want []string
+		for joined.Reset(); len(want) == 0 || random.IntN(3) > 0; {
+			stream, more := randomStream(t, random, b, encoder, 1+random.IntN(9))
+			batches, err := Decode(everyType, "", stream)
+			if err != nil {
+				t.Fatal(err)
+			}
+			joined.Extend(batches[0])
+			want = append(want, more...)
+		}
+		if got := formatted([]*Batch{joined}); !slices.Equal(got, want) {
+			t.Fatalf("seed %d:\ngot  %q\nwant %q", seed, got, want)
+		}
+	}
+}
+
 func TestTwoHalvesOfACharacterStayInvalid(t *testing.T) {
 	v := vectorOf(schemas.Text)
 	v.AppendString("\xc3")
