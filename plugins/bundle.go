@@ -13,9 +13,11 @@ import (
 
 // Bundle is every built-in engine and collector.
 func Bundle(version string) sdk.Plugin {
+	second := make(chan []sdk.Collector) // every command waits for the collector files to be read
+	go func() { second <- sqlserver.Collectors() }()
 	return sdk.Plugin{
 		Version:    version,
 		Engines:    []sdk.Engine{local.Engine, postgresql.Engine, sqlserver.Engine},
-		Collectors: slices.Concat(local.Collectors(), postgresql.Collectors(), sqlserver.Collectors()),
+		Collectors: slices.Concat(local.Collectors(), postgresql.Collectors(), <-second),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 
@@ -95,9 +96,18 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 
 // onTurn dates a level by the moment at which it is read, which may be long after the run was due.
 func (a *attempt) onTurn() {
+	growStack()
 	if !a.Kind.Watermarked() {
 		a.at, a.started = a.now(), time.Now()
 	}
+}
+
+// growStack sizes a run's stack while that is cheap, but not while it waits. Growing it deep inside gRPC copies every frame, twice over.
+//
+//go:noinline
+func growStack() {
+	var room [10 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 // part sifts the rows that are held. It is nil if there are none.

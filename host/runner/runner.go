@@ -7,7 +7,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -134,16 +133,7 @@ func (r *Runner) RunNow(ctx context.Context, job *Job, asked time.Time) []Result
 	return (&call{Runner: r, Job: job, asked: asked}).run(ctx)
 }
 
-// growStack sizes a new goroutine's stack while that is cheap. Growing it deep inside gRPC copies every frame, twice over.
-//
-//go:noinline
-func growStack() {
-	var room [10 << 10]byte
-	runtime.KeepAlive(&room)
-}
-
 func (c *call) run(ctx context.Context) []Result {
-	growStack()
 	whole := c.stream(c.Server, c.Name, "")
 	if !c.claim(ctx, whole) {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Dialect selects the quoting rules.
@@ -45,10 +46,22 @@ type token struct {
 	end   int
 }
 
-var (
-	wordPattern   = regexp.MustCompile(`^@{0,2}[\pL\pN_#][\pL\pN_$#]*`)
-	dollarPattern = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
-)
+var dollarPattern = regexp.MustCompile(`^\$(?:[\pL_][\pL\pN_]*)?\$`)
+
+// leadingWord is the name, number or @variable that s starts with, if any.
+func leadingWord(s string) string {
+	name := strings.TrimPrefix(strings.TrimPrefix(s, "@"), "@")
+	if strings.HasPrefix(name, "$") {
+		return ""
+	}
+	rest := strings.TrimLeftFunc(name, func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' || r == '#' || r == '$'
+	})
+	if len(rest) == len(name) {
+		return ""
+	}
+	return s[:len(s)-len(rest)]
+}
 
 func tokenize(sql string, dialect Dialect) []token {
 	var tokens []token
@@ -73,7 +86,7 @@ func tokenize(sql string, dialect Dialect) []token {
 				size = past(rest, len(tag), tag)
 			}
 		default:
-			if word := wordPattern.FindString(rest); word != "" {
+			if word := leadingWord(rest); word != "" {
 				text, size = strings.ToLower(word), len(word)
 			}
 		}
@@ -143,7 +156,7 @@ func parameters(tokens []token, dialect Dialect) []Parameter {
 		switch {
 		case dialect == PostgreSQL && before == "<" && tokens[i-1].end == t.start && !strings.HasPrefix(name, "since"):
 			// the operator <@
-		case dialect == TSQL && statement == "declare" && (before == "declare" || before == ",") && wordPattern.MatchString(after):
+		case dialect == TSQL && statement == "declare" && (before == "declare" || before == ",") && leadingWord(after) != "":
 			declared[name] = true
 		case dialect == TSQL && strings.HasPrefix(statement, "exec") && after == "=":
 			// a procedure's named argument

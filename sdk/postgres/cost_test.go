@@ -13,8 +13,10 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/tidemark/tidemark/schemas/pgtest"
+	"github.com/tidemark/tidemark/schemas/protocol"
 	"github.com/tidemark/tidemark/sdk"
 	"github.com/tidemark/tidemark/sdk/postgres"
+	"github.com/tidemark/tidemark/sdk/postgres/postgrestest"
 )
 
 // countTrips relays one connection to db, and counts the messages after which the client must wait.
@@ -51,6 +53,26 @@ func TestAWarmRunIsOneRoundTrip(t *testing.T) {
 		if p.Run(all(collector)); trips.Load()-before != 1 {
 			t.Errorf("%s took %d round trips", collector, trips.Load()-before)
 		}
+	}
+}
+
+func TestASecondServerBorrowsTheLayoutOnlyIfItFits(t *testing.T) {
+	p := start(t, pgtest.New(t).URL, snapshot("c", "float64", "SELECT * FROM t"))
+	runOn := func(table string) (roundTrips int64) {
+		db := pgtest.New(t)
+		db.Exec("CREATE TABLE t AS SELECT " + table)
+		url, trips := countTrips(t, db)
+		if err := p.Use(&protocol.ConfigureRequest{Handle: postgrestest.Handle, Engine: "postgresql", Url: url}); err != nil {
+			t.Fatal(err)
+		}
+		want(t, p.Run(all("c")).Select("v"), "7")
+		return int64(trips.Load())
+	}
+	if first, second := runOn("7::int4 AS v"), runOn("7::int4 AS v"); second != first-3 {
+		t.Errorf("the first server took %d round trips and the second %d, want three fewer", first, second)
+	}
+	for _, other := range []string{"7::float4 AS v", "1 AS a, 7::float4 AS v", "7::float4 AS v, 1 AS a"} {
+		runOn(other)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,6 +37,8 @@ type collector struct {
 	reach reach
 	guard *guard
 	edit  Edit
+	// usual has a layout that has worked somewhere, by whether the run had a database. A fleet's servers nearly all share it.
+	usual sync.Map
 }
 
 func newCollector(d sdk.Declaration, r reach) *collector {
@@ -139,18 +142,31 @@ func missingTable(err error) error {
 
 var errStaleLayout = sdk.Errorf(sdk.Data, "the result's columns changed during the run; the next run reads them again")
 
+// sameEverywhere says that any server can be sent the same SQL before it has been asked anything.
+// A watermark's parameters are spelt for the server's column, and an unmet requirement must leave no error in its log.
+func (c *collector) sameEverywhere() bool {
+	needs := &c.Requires
+	return len(c.Variants) == 0 && !c.Kind.Watermarked() && needs.Extension == "" && needs.Role == "" && len(needs.OptionalGrants) == 0
+}
+
 // read is one round trip once the result's layout is known.
 func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sdk.Run, into sink) (err error) {
 	key, session := layoutKey{c, run.Database}, sessionOf(run, c.reach, c.guard)
 	s.mu.Lock()
-	l := s.layouts[key]
+	l, tried := s.layouts[key]
 	s.mu.Unlock()
+	if usual, ok := c.usual.Load(run.Database != ""); ok && !tried {
+		l = usual.(*layout)
+	}
 	defer func() {
+		if err != nil {
+			l = nil
+		} else if !tried && c.sameEverywhere() {
+			c.usual.Store(run.Database != "", l)
+		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.layouts[key] = l; err != nil {
-			delete(s.layouts, key)
-		}
+		s.layouts[key] = l
 	}()
 	if l == nil {
 		describing := session
@@ -164,7 +180,7 @@ func (c *collector) read(ctx context.Context, s *source, conn *pgx.Conn, run *sd
 		}
 	}
 	session.found = func(target schemas.Target) error {
-		if target != l.target { // as after ALTER EXTENSION
+		if target != l.target && len(c.Variants) > 0 { // as after ALTER EXTENSION
 			return errStaleLayout
 		}
 		return nil
