@@ -104,9 +104,9 @@ func (s site) report(units int, unit string, own, postgres time.Duration, peak f
 }
 
 // steady runs the host for 5 s or a tick to warm up, and then for some more, and reports the cost of each of a tick's runs.
-// It counts those that failed or missed their tick.
+// It counts those that failed or missed their tick, from the first on.
 func (s site) steady(runs int, interval time.Duration, ticks int) {
-	warmUp := max(5*time.Second, interval)
+	warmUp, began := max(5*time.Second, interval), time.Now()
 	host := s.Start()
 	peak := watchMemory(host.Pid)
 	time.Sleep(warmUp - interval/10)
@@ -116,9 +116,11 @@ func (s site) steady(runs int, interval time.Duration, ticks int) {
 	s.report(runs*ticks, "run", own, postgres, peak())
 	s.ReportMetric(100*own.Seconds()/time.Since(from).Seconds(), "%core")
 	s.ReportMetric(0, "ns/op")
-	during := fmt.Sprintf("FROM collection_log WHERE status = 'ok' AND collection_time BETWEEN '%s' AND '%s'", from.Format(time.RFC3339Nano), from.Add(time.Duration(ticks)*interval).Format(time.RFC3339Nano))
 	host.End(syscall.SIGTERM)
-	s.ReportMetric(float64(int64(runs*ticks)-s.Number("SELECT count(*) "+during)), "missed")
+	due := int(warmUp/interval) + ticks
+	made := s.Number(fmt.Sprintf(`SELECT CAST(sum(least(n, %d)) AS bigint) FROM (SELECT count(*) AS n FROM collection_log
+		WHERE status = 'ok' AND collection_time >= '%s' GROUP BY server_id, collector, database_name) AS streams`, due, began.Format(time.RFC3339Nano)))
+	s.ReportMetric(float64(int64(runs*due)-made), "missed")
 }
 
 func (s site) expectRows(table string, want int) {

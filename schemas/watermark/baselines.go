@@ -233,6 +233,7 @@ func (l *ledger) close(next heading) (stored Baselines, rebased bool) {
 			stored.Changes = appendEntry(stored.Changes, e.key, e.encoded)
 		}
 	}
+	stored.Changes = bytes.Clone(stored.Changes) // it is kept until the next run, so without room to spare
 	return stored, rebased
 }
 

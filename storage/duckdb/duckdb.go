@@ -18,8 +18,8 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// By default DuckDB downloads extensions, and takes 80% of the machine's memory.
-const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=2GB"
+// By default DuckDB downloads extensions, takes 80% of the machine's memory, and holds five row groups of a large run before it writes any.
+const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=2GB&write_buffer_row_group_count=1"
 
 // Open opens the store in a file, which it makes if need be. It returns [storage.ErrLocked] while another process has it.
 func Open(ctx context.Context, path string) (storage.Store, error) {
