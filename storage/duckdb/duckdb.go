@@ -18,8 +18,8 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// By default DuckDB downloads extensions, takes 80% of the machine's memory, and holds five row groups of a large run before it writes any.
-const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&memory_limit=2GB&write_buffer_row_group_count=1"
+// By default DuckDB downloads extensions, and holds five row groups of a large run before it writes any.
+const settings = "?autoinstall_known_extensions=false&autoload_known_extensions=false&write_buffer_row_group_count=1"
 
 // Open opens the store in a file, which it makes if need be. It returns [storage.ErrLocked] while another process has it.
 func Open(ctx context.Context, path string) (storage.Store, error) {
@@ -50,12 +50,12 @@ type backend struct {
 }
 
 func (b *backend) open(ctx context.Context) error {
-	connector, err := duckdb.NewConnector(b.path+settings, nil)
+	connector, err := duckdb.NewConnector(b.path+settings+b.memorySetting(), nil)
 	if err != nil {
 		if text := err.Error(); strings.Contains(text, "Could not set lock") || strings.Contains(text, "used by another process") {
 			return fmt.Errorf("%w: %s", storage.ErrLocked, b.path)
 		}
-		return fmt.Errorf("%w: cannot open %s: %w", storage.ErrUnavailable, b.path, err)
+		return fmt.Errorf("%w: cannot open %s: %w", storage.ErrUnavailable, b.path, b.noteOutgrown(err))
 	}
 	db := sql.OpenDB(connector)
 	db.SetMaxIdleConns(4)
@@ -104,8 +104,8 @@ func (b *backend) mend(ctx context.Context) error {
 
 // classify tells a failure of the database from a fault in what was sent to it.
 func (b *backend) classify(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, storage.ErrUnavailable) {
+		return err
 	}
 	switch text := err.Error(); {
 	case strings.Contains(text, "FATAL") || strings.Contains(text, "has been invalidated"):

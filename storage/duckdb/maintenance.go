@@ -32,8 +32,9 @@ func (b *backend) Reclaim(ctx context.Context, _ map[string]int64) error {
 	defer reopen()
 	defer time.AfterFunc(checkpointPatience, reopen).Stop()
 	for began := time.Now(); ; time.Sleep(checkpointRetry) {
-		if _, err = conn.ExecContext(context.WithoutCancel(ctx), "CHECKPOINT"); errors.Is(b.classify(err), storage.ErrUnavailable) {
-			return b.classify(err)
+		_, err = conn.ExecContext(context.WithoutCancel(ctx), "CHECKPOINT")
+		if err = b.classify(b.noteOutgrown(err)); errors.Is(err, storage.ErrUnavailable) {
+			return err
 		} else if err == nil || ctx.Err() != nil || time.Since(began) > checkpointPatience {
 			return nil
 		}

@@ -28,7 +28,7 @@ type session struct {
 }
 
 func (s *session) fail(err error) error {
-	if err = s.classify(err); err != nil && s.failed == nil {
+	if err = s.classify(s.noteOutgrown(err)); err != nil && s.failed == nil {
 		s.failed = err
 	}
 	return err
