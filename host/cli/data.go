@@ -79,7 +79,7 @@ func (a *app) purgeCommand() *cobra.Command {
 		Args: arguments(),
 	}
 	format := addFormat(command)
-	command.Flags().Func("older-than", "one `DURATION` for every table but the hourly rollups, in place of its retention", func(text string) error {
+	command.Flags().Func("older-than", "one `DURATION` for every table but the rollups that are kept for a year, in place of its retention", func(text string) error {
 		age, err := schemas.ParseDuration(text)
 		request.OlderThan = &age
 		return err

@@ -78,7 +78,13 @@ export function table(view, data, { id, show, bar, cells = {}, rawHeadings, page
     const { name } = column;
     const value = row[name] ?? null;
     const text = formatValue(value, column, view.zone);
-    const kind = isNumber(column) ? "number" : isCode(name) ? "code" : isProse(name) ? "prose" : column.type;
+    const kind = isNumber(column)
+      ? "number"
+      : column.type === "text" && isCode(name)
+        ? "code"
+        : isProse(name)
+          ? "prose"
+          : column.type;
     const share = name === bar && largest > 0 ? (Number(value) || 0) / largest : undefined;
     const classes = [kind, value === null && "null", share !== undefined && "bar"].filter(Boolean).join(" ");
     const title =

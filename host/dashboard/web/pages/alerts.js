@@ -30,7 +30,11 @@ export function alertsSummary(page) {
     const when = row.resolved_at
       ? formatRange(since, Date.parse(String(row.resolved_at)), view.zone)
       : `since ${formatTime(since, view.zone, false)}`;
-    const facts = [row.subject, typeof row.value === "number" && quantity(row.value, String(row.unit)), when];
+    const facts = [
+      row.subject,
+      typeof row.value === "number" && `${quantity(row.value, String(row.unit))} at first`,
+      when,
+    ];
     return h(
       "li",
       { title: String(row.detail) },

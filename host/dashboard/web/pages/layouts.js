@@ -198,6 +198,12 @@ const sqlserver = {
         sqlServerQueries,
       ),
     Queries: (server) => queriesTab(server, sqlServerQueries),
+    "Query Store": (server) => [
+      tablePanel(server, "Top queries in Query Store", "query_store", {
+        none: "No statement finished in this range.",
+        bar: "time_share_percent",
+      }),
+    ],
     Sessions: (server) => [lanes(server, [waiting(server, { every: "wait_stats" })]), sessions(server)],
     Blocking: (server) => [lanes(server, [blocked("dmv_blocking_snapshot")]), ...blockingPanels(server)],
     Deadlocks: (server) => [
