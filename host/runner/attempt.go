@@ -12,6 +12,7 @@ import (
 	"github.com/tidemark/tidemark/schemas/protocol"
 	"github.com/tidemark/tidemark/schemas/rows"
 	"github.com/tidemark/tidemark/schemas/watermark"
+	"github.com/tidemark/tidemark/sdk/client"
 	"github.com/tidemark/tidemark/storage"
 )
 
@@ -87,6 +88,9 @@ func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest)
 					return err
 				}
 			}
+		}
+		if !a.held.borrows() {
+			client.Recycle(stream)
 		}
 		return err
 	})

@@ -11,19 +11,20 @@ type heldRows struct {
 }
 
 func (h *heldRows) add(b *rows.Batch) {
-	if h.size += b.Size(); h.batch == nil {
+	if h.size += b.Size(); h.batch == nil && h.joined == nil {
 		h.batch = b
 		return
 	}
 	if h.joined == nil {
 		h.joined = rows.NewBatch(b.Columns())
-	}
-	if h.batch != h.joined {
 		h.joined.Extend(h.batch)
 	}
 	h.joined.Extend(b)
 	h.batch = h.joined
 }
+
+// borrows reports whether the rows are still in the memory of their message.
+func (h *heldRows) borrows() bool { return h.batch != nil && h.batch != h.joined }
 
 // empty keeps no more memory than a large run's usual write needs.
 func (h *heldRows) empty() {

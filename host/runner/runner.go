@@ -25,7 +25,7 @@ type Source interface {
 	// Survey is an answer to a probe that is good for a collector and no older than notBefore.
 	Survey(ctx context.Context, collector string, notBefore time.Time) (*protocol.ProbeResponse, error)
 	// Collect makes one run. It returns a trailer only if the run may commit.
-	// It calls onTurn when the run has stopped waiting for its server and its plugin.
+	// OnBatch keeps the memory that it is given. It calls onTurn when the run has stopped waiting for its server and its plugin.
 	Collect(ctx context.Context, request *protocol.CollectRequest, onTurn func(), onBatch func([]byte) error) (*protocol.Trailer, error)
 }
 
@@ -219,7 +219,7 @@ const staleRetries = 4
 func (c *call) runStream(ctx context.Context, s *stream) Result {
 	if !c.Kind.Watermarked() {
 		result := c.runLevels(ctx, s)
-		if result.superseded && c.claim(ctx, s) {
+		for try := 0; try < staleRetries && result.superseded && c.claim(ctx, s); try++ {
 			result = c.runLevels(ctx, s)
 		}
 		return result

@@ -156,17 +156,26 @@ func (v *Vector) extend(more *Vector) {
 	if more.HasNulls() {
 		v.nulls = append(append(v.nulls, make([]bool, v.Len()-len(v.nulls))...), more.nulls...)
 	}
-	if v.words = append(v.words, more.words...); len(more.offsets) == 0 {
+	if v.words = append(doubled(v.words, len(more.words)), more.words...); len(more.offsets) == 0 {
 		return
 	}
 	if len(v.offsets) == 0 {
 		v.offsets = append(v.offsets, 0)
 	}
 	first, last := more.offsets[0], more.offsets[len(more.offsets)-1]
+	v.offsets = doubled(v.offsets, more.Len())
 	for _, end := range more.offsets[1:] {
 		v.offsets = append(v.offsets, int32(len(v.data))+end-first)
 	}
-	v.data = append(v.data, more.data[first:last]...)
+	v.data = append(doubled(v.data, int(last-first)), more.data[first:last]...)
+}
+
+// doubled makes room for n more. Append alone grows a large slice by quarters, and leaves four times its size as garbage.
+func doubled[T any](s []T, n int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	return append(make([]T, 0, len(s)+max(n, len(s))), s...)
 }
 
 // Grow makes room for n more values of a fixed size.

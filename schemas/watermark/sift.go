@@ -177,7 +177,7 @@ func (run *Run) Sift(b *rows.Batch) Sifted {
 	if len(run.sent) >= run.room {
 		run.forget()
 	}
-	run.batches++
+	run.batches, run.sent = run.batches+1, slices.Grow(run.sent, b.Len())
 	rule, verdicts := run.rule, make([]Verdict, b.Len())
 	keyless := false
 	for row := range verdicts {

@@ -218,7 +218,7 @@ func (p *Plugin) Collect(ctx context.Context, request *protocol.CollectRequest, 
 	})
 	defer silence.Stop()
 
-	stream, err := p.RPC.Collect(ctx, request, withRows)
+	stream, err := p.RPC.Collect(ctx, request, withRows...)
 	for err == nil {
 		var response *protocol.CollectResponse
 		if response, err = stream.Recv(); err != nil {

@@ -25,7 +25,7 @@ const (
 	maxMessage      = 4 << 10
 )
 
-var withRows = grpc.MaxCallRecvMsgSize(protocol.MaxMessageSize)
+var withRows = []grpc.CallOption{grpc.MaxCallRecvMsgSize(protocol.MaxMessageSize), grpc.ForceCodecV2(pooledRows)}
 
 // shorten masks before it cuts, as a log line is.
 func (p *Plugin) shorten(text string) string {

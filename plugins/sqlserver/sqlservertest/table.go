@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf16"
 
 	"github.com/tidemark/tidemark/plugins/sqlserver"
 	"github.com/tidemark/tidemark/schemas"
@@ -131,6 +132,10 @@ func (x exchange) valuesOf(c column) [3]any {
 		nines := strings.Repeat("9", precision-scale) + "." + strings.Repeat("9", scale)
 		return [3]any{"0", nines, "-" + nines}
 	}
+	const awkward = "Ünï'\"<&>\x00😀 "
+	if _, err := fmt.Sscanf(c.sqlType, "nvarchar(%d)", &precision); err == nil {
+		return [3]any{c.name, awkward + strings.Repeat("9", precision-len(utf16.Encode([]rune(awkward)))), ""}
+	}
 	switch c.sqlType {
 	case "bit":
 		return [3]any{false, true, false}
@@ -149,7 +154,7 @@ func (x exchange) valuesOf(c column) [3]any {
 	case "uniqueidentifier":
 		return [3]any{"00000000-0000-0000-0000-000000000001", "00112233-4455-6677-8899-aabbccddeeff", "ffffffff-ffff-ffff-ffff-ffffffffffff"}
 	case "nvarchar":
-		return [3]any{c.name, "Ünï'\"<&>\x00😀 " + strings.Repeat(strconv.Itoa(len(c.name)), 9000), ""}
+		return [3]any{c.name, awkward + strings.Repeat(strconv.Itoa(len(c.name)), 9000), ""}
 	case "varbinary":
 		return [3]any{[]byte{1}, slices.Repeat([]byte{0xff}, 64), []byte{}}
 	case "sql_variant":
