@@ -51,8 +51,9 @@ servers:
 			Values: map[string]string{"toplevel": "k <> 3", "database_name": "concat('db', step % 2)", "plan_hash": "step % 7"},
 		}.Fill(t, e)
 		late := fleetEnd.Add(-50 * time.Hour).Format(time.RFC3339)
-		e.Import("s1", "query_stats", "collection_time,database_name,text_hash,plan_hash,execution_count_delta,duration_us_delta\n"+late+",db0,1,2,1000,9000000\n")
-		e.Import("s2", "pg_statement_stats", "collection_time,database_name,query_id,toplevel,calls_delta,total_exec_time_delta\n"+late+",db0,1,true,1000,9000\n")
+		e.Import("s1", "query_stats", "collection_time,sql_handle,statement_start_offset,statement_end_offset,plan_handle,database_name,text_hash,plan_hash,execution_count_delta,duration_us_delta\n"+
+			late+",s,0,0,p,db0,1,2,1000,9000000\n")
+		e.Import("s2", "pg_statement_stats", "collection_time,userid,dbid,database_name,query_id,toplevel,calls_delta,total_exec_time_delta\n"+late+",0,0,db0,1,true,1000,9000\n")
 
 		midnight := fleetEnd.Truncate(day)
 		compare := func(from, to time.Time, level string) {

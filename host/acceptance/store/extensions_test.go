@@ -48,10 +48,10 @@ func TestAPlainStoreTakesUpItsDatabasesExtension(t *testing.T) {
 	compress := func() {}
 	if extension[0] == "citus" {
 		expect("SELECT logicalrelid::text FROM pg_dist_partition WHERE partmethod = 'h' AND column_to_column_name(logicalrelid, partkey) = 'server_id' ORDER BY 1",
-			"checkpoints collection_log jobs orders tidemark_rollups tidemark_texts waits waits_hourly")
+			"checkpoints collection_log jobs orders tidemark_log_hourly tidemark_rollups tidemark_texts waits waits_hourly")
 		expect("SELECT count(DISTINCT colocationid) FROM pg_dist_partition WHERE partmethod = 'h'", "1")
 	} else {
-		expect("SELECT hypertable_name, compression_enabled FROM timescaledb_information.hypertables ORDER BY 1", "collection_log|t jobs|f orders|t waits|t waits_hourly|t")
+		expect("SELECT hypertable_name, compression_enabled FROM timescaledb_information.hypertables ORDER BY 1", "collection_log|t jobs|f orders|t tidemark_log_hourly|t waits|t waits_hourly|t")
 		compress = func() {
 			for _, job := range store.Rows("SELECT job_id FROM timescaledb_information.jobs WHERE proc_name = 'policy_compression'") {
 				store.Exec("CALL run_job(" + job + ")")
