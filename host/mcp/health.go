@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/host/report"
 	"github.com/tidemark/tidemark/host/service"
@@ -66,21 +68,23 @@ func healthSummary(c *call, in listInput) error {
 	if err != nil {
 		return err
 	}
-	if err := c.health("health_now", i.Zone, 1, func(s service.Health) bool { return s.Server == i.Server }); err != nil {
-		return err
-	}
-	if err := c.gaps(i, defaultRows); err != nil {
-		return err
-	}
-	for _, part := range report.Parts {
+	var health errgroup.Group
+	health.Go(func() error {
+		return c.health("health_now", i.Zone, 1, func(s service.Health) bool { return s.Server == i.Server })
+	})
+	sections, err := i.Sections(c.ctx, report.Parts, func(part report.Part) int {
 		if part.Name == "gaps" {
-			continue
+			return defaultRows
 		}
-		section, err := i.Section(c.ctx, part, in.rows(5))
-		if err != nil {
-			return err
+		return in.rows(5)
+	})
+	if err = cmp.Or(health.Wait(), err); err != nil {
+		return err
+	}
+	for _, section := range sections {
+		if section.Name != "gaps" || len(section.Rows)+len(section.Notes) > 0 {
+			c.section(section).whole = "get_query_text, get_blocking and get_deadlocks give more."
 		}
-		c.section(section).whole = "get_query_text, get_blocking and get_deadlocks give more."
 	}
 	return nil
 }

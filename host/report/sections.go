@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/storage"
@@ -37,6 +39,23 @@ func asking(question string) func(*Inquiry, context.Context, int) (Section, erro
 	return func(i *Inquiry, ctx context.Context, limit int) (Section, error) {
 		return i.Ask(ctx, questions.Request{Question: question, Limit: limit})
 	}
+}
+
+// atOnce is how many of a report's questions are under way together. It leaves the host slots for other readers.
+const atOnce = 3
+
+// Sections gives up to limit rows of each of some parts.
+func (i *Inquiry) Sections(ctx context.Context, parts []Part, limit func(Part) int) ([]Section, error) {
+	sections := make([]Section, len(parts))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for n, part := range parts {
+		group.Go(func() (err error) {
+			sections[n], err = i.Section(ctx, part, limit(part))
+			return err
+		})
+	}
+	return sections, group.Wait()
 }
 
 // Section gives up to limit rows of a part.

@@ -25,7 +25,7 @@ func (b *backend) Query(ctx context.Context, sql string, into storage.Sink) erro
 }
 
 func (b *backend) Ask(ctx context.Context, question storage.Question, into storage.Sink) error {
-	return query.Ask(ctx, b, question, into)
+	return query.Ask(ctx, b, b.path, question, into) // `mcp` opens its file anew for each call
 }
 
 // pageSize is about how many bytes of a result are fetched at a time.

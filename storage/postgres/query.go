@@ -21,7 +21,7 @@ func (b *backend) Query(ctx context.Context, sql string, into storage.Sink) erro
 }
 
 func (b *backend) Ask(ctx context.Context, question storage.Question, into storage.Sink) error {
-	return query.Ask(ctx, b, question, into)
+	return query.Ask(ctx, b, b, question, into)
 }
 
 // beginQuery starts the transaction in which a statement is checked and then run, so that both read it alike.

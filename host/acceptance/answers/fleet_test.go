@@ -95,6 +95,8 @@ func filledFleet(b *testing.B, store string) *hosttest.Env {
 		fleetHistory(busy).Fill(b, e)
 		must(b, os.WriteFile(filled, nil, 0o600))
 	}
+	storeOf(b, e) // which migrates one that an earlier release filled
+	e.Restart()
 	return e
 }
 

@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/questions"
 )
 
-func TestABucketWithTwoRunsShowsTheirRate(t *testing.T) {
+func TestABucketsRateIsOverTheTimeThatItCovers(t *testing.T) {
 	t.Parallel()
 	e := hosttest.New(t, nil)
 	e.Configure(`servers:
@@ -20,9 +21,11 @@ func TestABucketWithTwoRunsShowsTheirRate(t *testing.T) {
 	e.Import("ledger", "file_io_stats", "collection_time,interval_seconds,database_name,read_bytes_delta\n"+fmt.Sprintf(runs, 360, "a"))
 	e.Import("shop", "pg_wait_sampling", "collection_time,interval_seconds,wait_event_type,wait_ms_delta\n"+strings.ReplaceAll(fmt.Sprintf(runs, 360_000, "a"), "a", "CPU"))
 	for asked, want := range map[[2]string]string{{"ledger", "waits"}: "T a 3 T b 3", {"ledger", "io_volume"}: "T 6 <nil>", {"shop", "waits"}: "T CPU 6"} {
-		answer, err := e.Host().Ask(t.Context(), questions.Request{Server: asked[0], Question: asked[1], To: fleetEnd, Bucket: 60})
-		if got := strings.ReplaceAll(spell(answer), "2026-12-01T12:00:00Z", "T"); err != nil || got != want {
-			t.Errorf("%s: got %q (%v), want %q", asked, got, err, want)
+		for _, bucket := range []int64{60, 3600} { // the range ends two minutes into the longer
+			answer, err := e.Host().Ask(t.Context(), questions.Request{Server: asked[0], Question: asked[1], To: fleetEnd.Add(-48 * time.Minute), Bucket: bucket})
+			if got := strings.ReplaceAll(spell(answer), "2026-12-01T12:00:00Z", "T"); err != nil || got != want {
+				t.Errorf("%s by %d s: got %q (%v), want %q", asked, bucket, got, err, want)
+			}
 		}
 	}
 }

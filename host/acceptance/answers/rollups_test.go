@@ -16,7 +16,7 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-func storeOf(t *testing.T, e *hosttest.Env) storage.Store {
+func storeOf(t testing.TB, e *hosttest.Env) storage.Store {
 	engine, err := e.Host().AlertEngine(t.Context())
 	must(t, err)
 	return engine.Store

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidemark/tidemark/schemas"
 	"github.com/tidemark/tidemark/schemas/rows"
@@ -14,57 +15,78 @@ import (
 	"github.com/tidemark/tidemark/storage"
 )
 
-// passed holds each question that a backend's guard has let through. Its values cannot change
+// guarded remembers which questions about one store have passed its guard. Their values cannot change
 // that verdict, since they are bound. Questions come from files and declarations, so there are few.
-var passed sync.Map
-
-type verdict struct {
-	backend storage.Backend
-	shape   string
+type guarded struct {
+	passed sync.Map // by shape
+	tables atomic.Pointer[[]string]
 }
 
-// Ask is [storage.Maintenance.Ask] for a backend whose sessions are each a [Runner].
-func Ask(ctx context.Context, backend storage.Backend, q storage.Question, into storage.Sink) error {
+var guardedByStore sync.Map
+
+// Ask is [storage.Maintenance.Ask] for a backend whose sessions are each a [Runner]. Store tells its database from others.
+func Ask(ctx context.Context, backend storage.Backend, store any, q storage.Question, into storage.Sink) error {
 	bound, err := bind(q)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, q.Timeout, fmt.Errorf("the store did not answer within %s; choose a shorter range of time", schemas.FormatDuration(q.Timeout)))
 	defer cancel()
-	err = ask(ctx, backend, q, bound, &Result{ctx: ctx, sink: into})
+	found, _ := guardedByStore.LoadOrStore(store, &guarded{})
+	g := found.(*guarded)
+	result, listed := &Result{ctx: ctx, sink: into}, g.tables.Load() != nil
+	err = g.ask(ctx, backend, q, bound, result)
+	_, missing := errors.AsType[storage.MissingTables](err)
+	if refused := err != nil && result.columns == nil && !errors.Is(err, storage.ErrUnavailable); refused && listed && !missing && ctx.Err() == nil {
+		g.passed.Delete(bound.Shape) // a table may have come or gone
+		g.tables.Store(nil)
+		err = g.ask(ctx, backend, q, bound, result)
+	}
 	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
 }
 
-func ask(ctx context.Context, backend storage.Backend, q storage.Question, bound Bound, result *Result) error {
+func (g *guarded) ask(ctx context.Context, backend storage.Backend, q storage.Question, bound Bound, result *Result) error {
 	session, err := backend.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	runner, key := session.(Runner), verdict{backend, bound.Shape}
-	if _, known := passed.Load(key); !known {
-		tables, err := ownTables(ctx, session)
+	runner := session.(Runner)
+	if _, known := g.passed.Load(bound.Shape); !known {
+		tables, err := g.tablesWith(ctx, session, q.Reads)
+		if err == nil {
+			err = runner.Guard(ctx, bound.Shape, tables)
+		}
 		if err != nil {
 			return err
 		}
-		if missing := slices.DeleteFunc(slices.Clone(q.Reads), func(name string) bool { return slices.Contains(tables, name) }); len(missing) > 0 {
-			return storage.MissingTables(missing)
-		}
-		if err := runner.Guard(ctx, bound.Shape, tables); err != nil {
-			return err
-		}
-		passed.Store(key, true)
+		g.passed.Store(bound.Shape, true)
 	}
 	if err := runner.Answer(ctx, bound, result); err != nil {
-		if ctx.Err() == nil {
-			passed.Delete(key) // a table may have gone
-		}
 		return err
 	}
 	return result.flush(true)
+}
+
+// tablesWith lists Tidemark's tables anew only if one that is needed was not among them.
+func (g *guarded) tablesWith(ctx context.Context, session storage.Session, needed []string) ([]string, error) {
+	missing := func(tables []string) storage.MissingTables {
+		return slices.DeleteFunc(slices.Clone(needed), func(name string) bool { return slices.Contains(tables, name) })
+	}
+	if tables := g.tables.Load(); tables != nil && len(missing(*tables)) == 0 {
+		return *tables, nil
+	}
+	tables, err := ownTables(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	if g.tables.Store(&tables); len(missing(tables)) > 0 {
+		return nil, missing(tables)
+	}
+	return tables, nil
 }
 
 // Bound is a question that is ready to run.
