@@ -5,7 +5,6 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"slices"
 	"strings"
 
 	"github.com/tidemark/tidemark/schemas"
@@ -29,15 +28,13 @@ func Format() int { return len(migrationFiles()) }
 
 const ownSchema = "table_catalog = current_database() AND table_schema = current_schema()"
 
-const formatSQL = "SELECT coalesce(max(version), 0) FROM store_format"
-
 // format is 0 for a store that has never been prepared.
 func (c session) format(ctx context.Context) (int, error) {
 	found, err := list[int64](ctx, c, Statement{SQL: "SELECT count(*) FROM information_schema.tables WHERE " + ownSchema + " AND table_name = 'store_format'"})
 	if err != nil || found[0] == 0 {
 		return 0, err
 	}
-	if found, err = list[int64](ctx, c, Statement{SQL: formatSQL}); err != nil {
+	if found, err = list[int64](ctx, c, Statement{SQL: "SELECT coalesce(max(version), 0) FROM store_format"}); err != nil {
 		return 0, err
 	}
 	if found[0] > int64(Format()) {
@@ -48,11 +45,6 @@ func (c session) format(ctx context.Context) (int, error) {
 
 // prepared is for readers, which do not migrate.
 func (c session) prepared(ctx context.Context) error {
-	if c.wasCurrent.Load() { // DuckDB takes longer to list its tables than to answer most questions
-		if found, _ := list[int64](ctx, c, Statement{SQL: formatSQL}); slices.Equal(found, []int64{int64(Format())}) {
-			return nil
-		}
-	}
 	switch format, err := c.format(ctx); {
 	case err != nil:
 		return err
@@ -61,7 +53,6 @@ func (c session) prepared(ctx context.Context) error {
 	case format < Format():
 		return fmt.Errorf("the store has format %d; start `tidemark run` or `tidemark collect` to migrate it to %d", format, Format())
 	}
-	c.wasCurrent.Store(true)
 	return nil
 }
 

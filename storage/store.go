@@ -28,8 +28,6 @@ type store struct {
 	standIns map[string]string
 	// rolled is the furthest place in any rollup that this process has seen, in case its clock steps back.
 	rolled atomic.Int64
-	// wasCurrent says that a reader has found the store in this release's format.
-	wasCurrent atomic.Bool
 
 	checkpointReads gatherer[string, int64, map[string]Checkpoint]
 	maximaReads     gatherer[maximaKind, maximaAsk, []watermark.Maxima]

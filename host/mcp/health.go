@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/host/report"
 	"github.com/tidemark/tidemark/host/service"
@@ -21,21 +19,22 @@ type serversInput struct {
 }
 
 func listServers(c *call, in serversInput) error {
+	fleet, err := c.source.Fleet(c.ctx, struct{}{})
+	if err != nil {
+		return err
+	}
 	utc, _ := report.NamedZone("utc")
-	return c.health("servers", utc, in.rows(100), func(s service.Health) bool {
+	c.health("servers", fleet, utc, in.rows(100), func(s service.Health) bool {
 		return slices.ContainsFunc(append([]string{s.Server, s.Engine}, s.Tags...), func(word string) bool { return contains(word, in.Search) })
 	})
+	return nil
 }
 
 func contains(text, part string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
 }
 
-func (c *call) health(name string, zone report.Zone, limit int, wanted func(service.Health) bool) error {
-	fleet, err := c.source.Fleet(c.ctx, struct{}{})
-	if err != nil {
-		return err
-	}
+func (c *call) health(name string, fleet service.Fleet, zone report.Zone, limit int, wanted func(service.Health) bool) {
 	c.problems(fleet.Problems)
 	t := c.table(name, "Health now: critical, warning, unknown or ok.", "server", "engine", "tags", "health", "concerns", "last_collected", "readings")
 	t.whole = "get_alerts and get_collection_health have more."
@@ -54,7 +53,6 @@ func (c *call) health(name string, zone report.Zone, limit int, wanted func(serv
 	if len(t.Rows) == 0 {
 		c.note("None of the %d servers matches. Leave search out to list them all.", len(fleet.Servers))
 	}
-	return nil
 }
 
 func (c *call) problems(problems []string) {
@@ -64,21 +62,19 @@ func (c *call) problems(problems []string) {
 }
 
 func healthSummary(c *call, in listInput) error {
+	c.withHealth = true
 	i, err := c.openOne(in.oneServer)
 	if err != nil {
 		return err
 	}
-	var health errgroup.Group
-	health.Go(func() error {
-		return c.health("health_now", i.Zone, 1, func(s service.Health) bool { return s.Server == i.Server })
-	})
+	c.health("health_now", i.Health, i.Zone, 1, func(service.Health) bool { return true })
 	sections, err := i.Sections(c.ctx, report.Parts, func(part report.Part) int {
 		if part.Name == "gaps" {
 			return defaultRows
 		}
 		return in.rows(5)
 	})
-	if err = cmp.Or(health.Wait(), err); err != nil {
+	if err != nil {
 		return err
 	}
 	for _, section := range sections {

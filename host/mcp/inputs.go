@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/host/report"
+	"github.com/tidemark/tidemark/host/service"
 )
 
 type period struct {
@@ -46,7 +47,7 @@ func (c *call) openOne(in oneServer) (*report.Inquiry, error) {
 }
 
 func (c *call) open(in anyServer) (*report.Inquiry, error) {
-	i, err := report.Open(c.ctx, c.source, in.Server, report.When(in.period), time.Now())
+	i, err := report.OpenWith(c.ctx, c.source, service.CollectionRequest{Server: in.Server, Health: c.withHealth}, report.When(in.period), time.Now())
 	if err != nil {
 		return nil, err
 	}

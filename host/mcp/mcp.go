@@ -41,6 +41,8 @@ type toolbox struct {
 type call struct {
 	ctx    context.Context
 	source service.Reader
+	// withHealth has the inquiry bring its server's health.
+	withHealth bool
 	reply
 }
 

@@ -55,6 +55,21 @@ func (q *Question) ask(ctx context.Context, store storage.Store, r Request, serv
 	return into.Answer, err
 }
 
+// ServerID is 0, which has no rows, for a server that the store has yet to hear of.
+// It is a question, since [storage.Store.Servers] also checks the store's format, which on DuckDB takes longer than most answers.
+func ServerID(ctx context.Context, store storage.Store, name string) (int64, error) {
+	if name == "" {
+		return 0, nil
+	}
+	q := Question{Reads: []string{"servers"}, SQL: "SELECT server_id FROM servers WHERE name = @name"}
+	found, err := q.ask(ctx, store, Request{Name: name, Limit: 1}, 0)
+	if len(found.Rows) == 0 {
+		return 0, err
+	}
+	id, _ := found.Rows[0][0].(float64)
+	return int64(id), err
+}
+
 var errFull = errors.New("the answer is full")
 
 type gatherer struct {

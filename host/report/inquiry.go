@@ -35,11 +35,16 @@ type Inquiry struct {
 
 // Open finds the server and reads the range.
 func Open(ctx context.Context, source service.Questions, server string, when When, now time.Time) (*Inquiry, error) {
-	collection, err := source.Collection(ctx, service.CollectionRequest{Server: server})
+	return OpenWith(ctx, source, service.CollectionRequest{Server: server}, when, now)
+}
+
+// OpenWith can ask for the server's health too.
+func OpenWith(ctx context.Context, source service.Questions, request service.CollectionRequest, when When, now time.Time) (*Inquiry, error) {
+	collection, err := source.Collection(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	i := &Inquiry{Server: server, Collection: collection, source: source}
+	i := &Inquiry{Server: request.Server, Collection: collection, source: source}
 	var zone Zone
 	if strings.EqualFold(when.Zone, ServerZone) {
 		zone, err = i.serverZone(ctx, when, now)

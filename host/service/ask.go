@@ -9,7 +9,6 @@ import (
 	"github.com/tidemark/tidemark/host/catalog"
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/schemas"
-	"github.com/tidemark/tidemark/storage"
 )
 
 // Questions is what the dashboard, the command line and MCP read. None of it writes.
@@ -49,7 +48,7 @@ func (h *Host) Ask(ctx context.Context, request questions.Request) (answer quest
 	if err != nil {
 		return answer, err
 	}
-	id, err := serverID(ctx, store, request.Server)
+	id, err := questions.ServerID(ctx, store, request.Server)
 	if err != nil {
 		return answer, err
 	}
@@ -83,15 +82,11 @@ func engines(c *catalog.Catalog) map[string]string {
 	return byServer
 }
 
-// serverID is 0, which has no rows, for a server that the store has yet to hear of.
-func serverID(ctx context.Context, store storage.Store, name string) (int64, error) {
-	ids, err := store.Servers(ctx)
-	return ids[name], err
-}
-
 // CollectionRequest names one server, or none for all.
 type CollectionRequest struct {
 	Server string `json:"server"`
+	// Health asks for that server's health too.
+	Health bool `json:"health,omitempty"`
 }
 
 // Collection is how collection is going, and what is collected.
@@ -101,6 +96,8 @@ type Collection struct {
 	Engine string `json:"engine"`
 	// Collectors is the census or, for one server, the collectors that it has.
 	Collectors []Described `json:"collectors"`
+	// Health is a fleet of the one server, if it was asked for.
+	Health Fleet `json:"health,omitzero"`
 }
 
 // Described is what a reader needs to know of a collector's table.
@@ -128,6 +125,9 @@ func (h *Host) Collection(ctx context.Context, request CollectionRequest) (Colle
 	}
 	status.Streams = slices.DeleteFunc(status.Streams, func(s StreamStatus) bool { return request.Server != "" && s.Server != request.Server })
 	collection := Collection{Status: status, Engine: engines(c)[request.Server], Collectors: []Described{}}
+	if request.Health {
+		collection.Health = h.judge(ctx, c, status, request.Server)
+	}
 	for _, d := range c.Collectors {
 		if request.Server == "" || slices.ContainsFunc(status.Streams, func(s StreamStatus) bool { return s.Collector == d.Name }) {
 			collection.Collectors = append(collection.Collectors, Described{

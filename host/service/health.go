@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/tidemark/tidemark/host/alert/channel"
+	"github.com/tidemark/tidemark/host/catalog"
+	"github.com/tidemark/tidemark/host/config"
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/schemas"
 )
@@ -64,6 +66,12 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 	if err != nil {
 		return Fleet{}, err
 	}
+	return h.judge(ctx, c, status, ""), nil
+}
+
+// judge is about one server or, with none, all.
+func (h *Host) judge(ctx context.Context, c *catalog.Catalog, status Status, only string) Fleet {
+	servers := slices.DeleteFunc(slices.Clone(c.Config.Servers), func(s config.Server) bool { return only != "" && s.Name != only })
 	now, engineOf := h.options.Runner.Now(), engines(c)
 	streams, shortest := map[string][]StreamStatus{}, map[string]time.Duration{}
 	for _, stream := range status.Streams {
@@ -72,14 +80,14 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 	for _, job := range c.Jobs {
 		shortest[job.Server] = min(cmp.Or(shortest[job.Server], job.Interval), job.Interval)
 	}
-	fleet, byName := Fleet{Servers: make([]Health, len(c.Config.Servers)), Problems: status.Problems}, map[string]*Health{}
-	for i, server := range c.Config.Servers {
+	fleet, byName := Fleet{Servers: make([]Health, len(servers)), Problems: status.Problems}, map[string]*Health{}
+	for i, server := range servers {
 		fleet.Servers[i] = Health{Server: server.Name, Engine: engineOf[server.Name], Tags: append([]string{}, server.Tags...), Concerns: []Concern{}, Vitals: map[string]any{}}
 		byName[server.Name] = &fleet.Servers[i]
 		byName[server.Name].judgeStreams(streams[server.Name], shortest[server.Name], now)
 	}
 	untroubled := Healthy
-	if err := h.addStored(ctx, byName, slices.Collect(maps.Values(engineOf)), now); err != nil {
+	if err := h.addStored(ctx, byName, now); err != nil {
 		untroubled, fleet.Problems = Unknown, append(fleet.Problems, "alerts and readings are missing: "+err.Error())
 	}
 	for _, server := range byName {
@@ -91,7 +99,7 @@ func (h *Host) Fleet(ctx context.Context, _ struct{}) (Fleet, error) {
 	slices.SortFunc(fleet.Servers, func(a, b Health) int {
 		return cmp.Or(compareHealth(a.Health, b.Health), a.reach()-b.reach(), len(b.Concerns)-len(a.Concerns), cmp.Compare(a.Server, b.Server))
 	})
-	return fleet, nil
+	return fleet
 }
 
 const nothingCollected = "Nothing can be collected"
@@ -139,7 +147,11 @@ func (s *Health) judgeStreams(streams []StreamStatus, interval time.Duration, no
 }
 
 // addStored adds the firing alerts and the vitals.
-func (h *Host) addStored(ctx context.Context, servers map[string]*Health, engines []string, now time.Time) error {
+func (h *Host) addStored(ctx context.Context, servers map[string]*Health, now time.Time) error {
+	engines := map[string]bool{}
+	for _, server := range servers {
+		engines[server.Engine] = true
+	}
 	each := func(engine, question string, add func(*Health, map[string]any)) error {
 		// Another host's clock may be a little ahead.
 		answer, err := h.Ask(ctx, questions.Request{Engine: engine, Question: question, From: now.Add(-vitalsAge), To: now.Add(time.Minute)})
@@ -155,7 +167,7 @@ func (h *Host) addStored(ctx context.Context, servers map[string]*Health, engine
 		return err
 	}
 	for _, q := range questions.All() {
-		if !strings.HasPrefix(q.Name, "vital_") || !slices.Contains(engines, q.Engine) {
+		if !strings.HasPrefix(q.Name, "vital_") || !engines[q.Engine] {
 			continue
 		}
 		if err := each(q.Engine, q.Name, func(server *Health, record map[string]any) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,14 +53,43 @@ func (s *session) Answer(ctx context.Context, question query.Bound, into *query.
 	}
 	return s.readOnly(ctx, func() error {
 		return s.conn.Raw(func(conn any) error {
-			columns, casts, err := describe(ctx, conn.(*duckdb.Conn), question.Shape)
-			if err != nil {
-				return err
-			}
-			into.Start(columns)
-			return copyRows(ctx, conn.(*duckdb.Conn), question.From(casts), values, into)
+			return answer(ctx, conn.(*duckdb.Conn), question, values, into)
 		})
 	})
+}
+
+// answer plans a question again only if a column needs a cast, since planning costs as much as running most.
+func answer(ctx context.Context, conn *duckdb.Conn, question query.Bound, values []driver.NamedValue, into *query.Result) error {
+	prepared, err := conn.PrepareContext(ctx, question.From("*"))
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	statement := prepared.(*duckdb.Stmt)
+	if columns, _, err := columnsOf(statement); err == nil && needsNoCast(statement, len(columns)) {
+		into.Start(columns)
+		page, err := statement.QueryContext(ctx, values)
+		if err != nil {
+			return err
+		}
+		return copyPage(page, into)
+	}
+	columns, casts, err := describe(ctx, conn, question.Shape)
+	if err != nil {
+		return err
+	}
+	into.Start(columns)
+	return copyRows(ctx, conn, question.From(casts), values, into)
+}
+
+func needsNoCast(statement *duckdb.Stmt, columns int) bool {
+	carried := []duckdb.Type{duckdb.TYPE_BOOLEAN, duckdb.TYPE_BIGINT, duckdb.TYPE_DOUBLE, duckdb.TYPE_VARCHAR, duckdb.TYPE_TIMESTAMP, duckdb.TYPE_TIMESTAMP_TZ}
+	for i := range columns {
+		if t, _ := statement.ColumnType(i); !slices.Contains(carried, t) {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *session) read(ctx context.Context, sql string, into *query.Result) error {
@@ -119,6 +149,10 @@ func describe(ctx context.Context, conn *duckdb.Conn, sql string) (columns []sch
 	if statement.NumInput() > 0 {
 		return nil, "", query.ErrParameters
 	}
+	return columnsOf(statement)
+}
+
+func columnsOf(statement *duckdb.Stmt) (columns []schemas.Column, casts string, err error) {
 	count, err := statement.ColumnCount()
 	list := make([]string, count)
 	for i := 0; err == nil && i < count; i++ {
@@ -168,6 +202,10 @@ func copyRows(ctx context.Context, conn *duckdb.Conn, sql string, parameters []d
 	if err != nil {
 		return err
 	}
+	return copyPage(page, into)
+}
+
+func copyPage(page driver.Rows, into *query.Result) error {
 	defer page.Close()
 	values := make([]driver.Value, len(into.Vectors))
 	for {

@@ -65,3 +65,23 @@ func askQuestions(t *testing.T, store storage.Store) {
 		t.Errorf("an endless question: %v, want its deadline", err)
 	}
 }
+
+func questionsFollowTheirTables(f *fixture) {
+	missing := func() bool {
+		question := storage.Question{SQL: "SELECT n FROM t", Reads: []string{"t"}, MaxRows: 1, Timeout: time.Minute}
+		err := f.store.Ask(f.Context(), question, &querySink{each: func(*rows.Batch) error { return nil }})
+		_, missing := errors.AsType[storage.MissingTables](err)
+		if !missing {
+			f.check(err)
+		}
+		return missing
+	}
+	f.prepare("n int64", "kind: snapshot\ntable: other")
+	before := missing()
+	f.prepare("n int64", "kind: snapshot")
+	made := missing()
+	f.behindItsBack("DROP TABLE t")
+	if dropped := missing(); !before || made || !dropped {
+		f.Errorf("the table is missing before it is made: %t, then: %t, and once it is dropped: %t", before, made, dropped)
+	}
+}

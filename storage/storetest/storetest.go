@@ -56,6 +56,7 @@ func Run(t *testing.T, database func(*testing.T) Database) {
 		"names that are keywords stay names":      keywordsStayNames,
 		"a store of the first format opens whole": firstFormatReads,
 		"views follow their tables":               viewsFollowTheirTables,
+		"questions follow their tables":           questionsFollowTheirTables,
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := &fixture{T: t, database: database(t)}

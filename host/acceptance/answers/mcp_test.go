@@ -61,6 +61,8 @@ func TestTools(t *testing.T) {
 		holds(t, "the servers tagged prod", call("list_servers", "search", "PROD").column("servers", "server"), "[ledger]")
 		summary := call("get_health_summary", "from", "-10m", "zone", "Asia/Kolkata")
 		holds(t, "the summary", summary.raw, `"health_now"`, "no run was recorded", `"blocking"`, "DELETE FROM carts")
+		holds(t, "its server", summary.column("health_now", "server"), "[ledger]")
+		holds(t, "that one's readings", summary.column("health_now", "readings"), "blocked=2")
 		holds(t, "its blockers", summary.column("blockers", "session"), "[55]")
 		holds(t, "their time", summary.column("blockers", "time"), "+05:30")
 		holds(t, "the waits", call("get_waits", "limit", 1).raw, "wait_time_ms", "Cut after 1 rows")
