@@ -57,8 +57,14 @@ func (l lookUp) sql(match watermark.Match, incoming *rows.Batch) string {
 			replaces, Incoming, l.source(l.TableName()), l.sameStream(), strings.Join(conditions, " AND ")))
 	}
 	if !l.Kind.Watermarked() { // an imported snapshot is held or not as a whole
-		return fmt.Sprintf("SELECT s._row, false FROM %s s WHERE EXISTS (SELECT 1 FROM %s t WHERE %s AND t.collection_time = s.collection_time AND %s)",
-			Incoming, l.source(l.TableName()), l.sameStream(), l.stamps)
+		snapshot := "t.server_id, t.collection_time"
+		if l.PerDatabase != "" {
+			snapshot += ", t." + Quote(l.PerDatabase)
+		}
+		// Citus cannot plan this as an EXISTS.
+		held := fmt.Sprintf("SELECT DISTINCT %s FROM %s t JOIN (SELECT DISTINCT server_id, collection_time FROM %s) s ON t.server_id = s.server_id AND t.collection_time = s.collection_time AND %s AND %s",
+			snapshot, l.source(l.TableName()), Incoming, l.servers, l.stamps)
+		return fmt.Sprintf("SELECT s._row, false FROM %s s JOIN (%s) t ON %s AND t.collection_time = s.collection_time", Incoming, held, l.sameStream())
 	}
 	hasNulls := nullsIn(incoming)
 	stamp := Quote(l.Watermark.Column)

@@ -55,6 +55,9 @@ func (a *attempt) lock() storage.Lock {
 
 // collect makes the plugin's run. It holds a small run's rows, and writes a large one's as they arrive.
 func (a *attempt) collect(ctx context.Context, request *protocol.CollectRequest) (*protocol.Trailer, error) {
+	if err := a.group.brake.wait(ctx); err != nil {
+		return nil, err
+	}
 	request.Collector, request.Database = a.Name, a.stream.Database
 	request.TimeoutMs, request.DeadlineMs = a.Timeout.Milliseconds(), max(backlogDeadline, a.Timeout).Milliseconds()
 	if !a.Kind.Watermarked() {

@@ -38,15 +38,18 @@ type committer struct {
 	wake   chan struct{}
 	stop   context.CancelFunc
 	ended  chan struct{}
+	brake  brake
 
 	mu       sync.Mutex
 	queue    []*commit
-	expected int // runs that are still at their source
+	expected int  // runs that are still at their source
+	down     bool // the last commit found the store unavailable
 }
 
 func newCommitter(store storage.Store, counts *counts) *committer {
 	ctx, stop := context.WithCancel(context.Background())
 	g := &committer{store: store, counts: counts, wake: make(chan struct{}, 1), stop: stop, ended: make(chan struct{})}
+	g.brake = brake{behind: g.behind, line: make(chan struct{}, 1)}
 	go g.loop(ctx)
 	return g
 }
@@ -71,6 +74,13 @@ func (g *committer) update(change func()) {
 func (g *committer) ready() bool { return g.expected == 0 || len(g.queue) >= maxGroup }
 func (g *committer) expect()     { g.update(func() { g.expected++ }) }
 func (g *committer) arrive()     { g.update(func() { g.expected-- }) }
+
+// behind is false in an outage, when rows wait in the buffer instead.
+func (g *committer) behind() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.queue) >= 2*maxGroup && !g.down
+}
 
 var errBusy = errors.New("another transaction writes this server's table")
 
@@ -152,6 +162,7 @@ func (g *committer) commit(ctx context.Context, group []*commit) {
 		tx.Close()
 	}
 	g.counts.committed(began, err)
+	g.update(func() { g.down = errors.Is(err, storage.ErrUnavailable) })
 	if half := len(group) / 2; err != nil && half > 0 && !errors.Is(err, storage.ErrUnavailable) {
 		g.commit(ctx, group[:half:half])
 		g.commit(ctx, group[half:])
