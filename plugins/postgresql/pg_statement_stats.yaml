@@ -4,7 +4,8 @@ engine: postgresql
 kind: counters
 interval: 1m
 epoch: stats_since
-rollup: [database_name, toplevel, query_text, calls, total_exec_time, rows, shared_blks_hit, shared_blks_read, temp_blks_written, wal_bytes]
+rollup: [database_name, toplevel, query_text, calls, total_exec_time, total_plan_time, rows, shared_blks_hit, shared_blks_read, shared_blks_dirtied, shared_blks_written,
+  temp_blks_read, temp_blks_written, blk_read_time, blk_write_time, temp_blk_time, jit_time, wal_records, wal_fpi, wal_bytes]
 requires: {extension: pg_stat_statements, grants: [pg_read_all_stats]}
 columns:
   - {name: userid,              type: int64, description: The OID of the role that ran it.}

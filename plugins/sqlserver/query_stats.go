@@ -42,7 +42,8 @@ var queryStats = builtin[cachedStatement]{
 		Kind: sdk.Counters, Interval: time.Minute, Timeout: time.Minute, PerDatabase: "database_name", Epoch: "counted_since",
 		Key: []string{"sql_handle", "statement_start_offset", "statement_end_offset", "plan_handle"},
 		Rollup: []string{
-			"database_name", "query_text", "query_plan", "execution_count", "duration_us", "cpu_time_us", "logical_reads", "physical_reads", "row_count", "spills",
+			"database_name", "query_text", "query_plan", "execution_count", "duration_us", "cpu_time_us", "logical_reads", "physical_reads", "logical_writes",
+			"row_count", "spills", "grant_kb", "used_grant_kb", "max_cpu_time_us", "max_duration_us", "max_dop",
 		},
 		Requires: schemas.Requires{Grants: serverState},
 	},

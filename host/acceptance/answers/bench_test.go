@@ -86,13 +86,17 @@ func benchmarkPages(b *testing.B, e *hosttest.Env) {
 	}
 }
 
-// collectorPages asks for the rows of each of a server's collectors, and for the first chart of its page.
+// collectorPages asks for the rows of each of a server's collectors, and for the first and the last chart of its page.
 func collectorPages(b *testing.B, host *service.Host, server string) (requests []questions.Request) {
 	collection, err := host.Collection(b.Context(), service.CollectionRequest{Server: server})
 	must(b, err)
 	for _, c := range collection.Collectors {
-		requests = append(requests, questions.Request{Question: questions.RowsQuestion, Collector: c.Collector, Limit: 2000},
-			questions.Request{Question: questions.SeriesQuestion, Collector: c.Collector, Name: append(c.Measures, "")[0]})
+		requests = append(requests, questions.Request{Question: questions.RowsQuestion, Collector: c.Collector, Limit: 2000})
+		for i, measure := range append(c.Measures, "") {
+			if i == 0 || i == len(c.Measures)-1 {
+				requests = append(requests, questions.Request{Question: questions.SeriesQuestion, Collector: c.Collector, Name: measure})
+			}
+		}
 	}
 	return requests
 }
