@@ -47,10 +47,10 @@ func (t timescale) Arrange(ctx context.Context, s storage.Session, tables []*sch
 				fmt.Sprintf("SELECT %s.decompress_chunk(chunk, if_compressed => true) FROM %[1]s.show_chunks(%s) chunk", t.schema, table),
 				fmt.Sprintf("ALTER TABLE %s SET (timescaledb.compress = false)", storage.Quote(name)))
 		}
-		if wanted && !compressed[name] {
+		if wanted && !compressed[name] { // not at once: it would deadlock with the import for which the table was made
 			after = append(after,
 				fmt.Sprintf("ALTER TABLE %s SET (timescaledb.compress, timescaledb.compress_segmentby = 'server_id', timescaledb.compress_orderby = 'collection_time')", storage.Quote(name)),
-				fmt.Sprintf("SELECT %s.add_compression_policy(%s, compress_after => interval '2 days', if_not_exists => true)", t.schema, table))
+				fmt.Sprintf("SELECT %s.add_compression_policy(%s, compress_after => interval '2 days', if_not_exists => true, initial_start => now() + interval '12 hours')", t.schema, table))
 		}
 	}
 	return before, after, err
