@@ -36,8 +36,8 @@ func (h *Host) Select(ctx context.Context, selection questions.Selection) (quest
 // ReleaseDuckDB lets other processes have a DuckDB store until the next call needs it.
 // It is for a host that only reads, and every call must have returned.
 func (h *Host) ReleaseDuckDB() error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.opening.Lock()
+	defer h.opening.Unlock()
 	store := h.store
 	if store == nil || DuckDBFile(h.Config()) == "" {
 		return nil

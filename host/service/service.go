@@ -76,9 +76,12 @@ type Host struct {
 	holding atomic.Pointer[holding]
 	shared  atomic.Bool // leases decide what it holds
 
+	// The store has a mutex of its own, so that it can open while the plugins start.
+	opening sync.Mutex
+	store   storage.Store
+
 	mu      sync.Mutex
 	catalog *catalog.Catalog
-	store   storage.Store
 	runner  *runner.Runner
 	serving bool
 }
@@ -168,8 +171,8 @@ const lockPatience = 30 * time.Second
 
 // open opens the store. Without create, a DuckDB store that does not exist is [storage.ErrEmpty].
 func (h *Host) open(ctx context.Context, create bool) (storage.Store, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+	h.opening.Lock()
+	defer h.opening.Unlock()
 	if h.store != nil {
 		return h.store, nil
 	}

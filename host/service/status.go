@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tidemark/tidemark/host/catalog"
 	"github.com/tidemark/tidemark/host/runner"
 	"github.com/tidemark/tidemark/schemas"
@@ -97,19 +99,27 @@ const storePatience = 5 * time.Second
 
 // Streams lists the streams of the configured jobs. While the store is down, a serving host answers from memory.
 func (h *Host) Streams(ctx context.Context) (Status, error) {
+	h.mu.Lock()
+	serving, r := h.serving, h.runner
+	h.mu.Unlock()
+	// A command opens the store while its plugins start, which takes about as long.
+	var stored map[[2]string][]storage.Status
+	var reading errgroup.Group
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	reading.Go(func() (err error) { stored, err = h.storedStatus(ctx, serving); return err })
 	c, err := h.Catalog(ctx)
 	if err != nil {
+		cancel()
+		_ = reading.Wait()
 		return Status{}, err
 	}
-	h.mu.Lock()
-	status, r := Status{Store: StoreName(c.Config), Running: h.serving, Problems: []string{}, Streams: []StreamStatus{}, Tables: []storage.TableSize{}}, h.runner
-	h.mu.Unlock()
+	status := Status{Store: StoreName(c.Config), Running: serving, Problems: []string{}, Streams: []StreamStatus{}, Tables: []storage.TableSize{}}
 	for _, fault := range c.Broken {
 		status.Problems = append(status.Problems, fault.Error())
 	}
 	status.Problems = append(status.Problems, c.Down()...)
-	stored, err := h.storedStatus(ctx, status.Running)
-	if err != nil && !status.Running {
+	if err = reading.Wait(); err != nil && !serving {
 		return Status{}, err
 	} else if err != nil {
 		status.Problems = append(status.Problems, err.Error())

@@ -17,6 +17,7 @@ import (
 const version = "0.2.0"
 
 func main() {
+	neverPreempt()
 	releaseStartUpPages()
 	// The host starts this same program as its built-in plugin. The argument is only for ps.
 	if sdk.Hosted() {
