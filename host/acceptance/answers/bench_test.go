@@ -29,18 +29,21 @@ func BenchmarkAnswers(b *testing.B) {
 		b.Run(store, func(b *testing.B) {
 			e := filledFleet(b, store)
 			b.Run("alerts", func(b *testing.B) { benchmarkAlerts(b, e) })
-			b.Run("page", func(b *testing.B) { benchmarkPages(b, e) })
-			b.Run("mcp", func(b *testing.B) {
-				server, err := api.Listen(e.Host()) // as `run` does, but nothing is collected or purged
-				must(b, err)
-				defer e.Restart()
-				defer server.Close()
-				server.Start()
-				benchmarkTools(b, e)
-			})
+			b.Run("question", func(b *testing.B) { benchmarkQuestions(b, e) })
+			b.Run("page", func(b *testing.B) { benchmarkBrowser(b, listen(b, e)) })
+			b.Run("mcp", func(b *testing.B) { listen(b, e); benchmarkTools(b, e) })
 			b.Run("alone", func(b *testing.B) { benchmarkTools(b, e) })
 		})
 	}
+}
+
+// listen answers as `run` does, but nothing is collected or purged.
+func listen(b *testing.B, e *hosttest.Env) *api.Server {
+	server, err := api.Listen(e.Host())
+	must(b, err)
+	b.Cleanup(func() { server.Close(); e.Restart() })
+	server.Start()
+	return server
 }
 
 func measure(b *testing.B, name string, call func() error) {
@@ -55,11 +58,15 @@ func timeCalls(b *testing.B, call func() error) {
 		must(b, call())
 	}
 	b.ReportMetric((hosttest.CPUOf(os.Getpid())-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
+	reportElapsed(b)
+}
+
+func reportElapsed(b *testing.B) {
 	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/op")
 	b.ReportMetric(0, "ns/op")
 }
 
-func benchmarkPages(b *testing.B, e *hosttest.Env) {
+func benchmarkQuestions(b *testing.B, e *hosttest.Env) {
 	host, ctx := e.Host(), b.Context()
 	defer e.Restart()
 	e.Expect("SELECT count(DISTINCT collection_time) FROM wait_stats_hourly", "720")

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +15,7 @@ import (
 
 	"github.com/tidemark/tidemark/host/api"
 	"github.com/tidemark/tidemark/host/hosttest"
-	"github.com/tidemark/tidemark/schemas/pgtest"
+	"github.com/tidemark/tidemark/host/hosttest/chromium"
 )
 
 // tab is headless Chromium, in Berlin, on a host's dashboard. An error in its console fails the test.
@@ -37,18 +36,9 @@ func serve(t *testing.T, env *hosttest.Env) *api.Server {
 }
 
 func openBrowser(t *testing.T, env *hosttest.Env) *tab {
-	chromium, err := exec.LookPath("chromium")
-	if err != nil {
-		pgtest.Skip(t, "chromium is not on PATH")
-	}
 	b := &tab{t: t, server: serve(t, env), downloads: t.TempDir()}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WindowSize(1440, 1000),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Env("TZ=Europe/Berlin"))
-	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	ctx, stop := context.WithCancel(chromium.Open(t))
 	b.ctx = ctx
-	b.do()
 	console, watched := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(watched)
@@ -59,8 +49,8 @@ func openBrowser(t *testing.T, env *hosttest.Env) *tab {
 			}
 		}
 	}()
-	t.Cleanup(func() { closeTab(); release(); <-watched })
-	_, err = chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
+	t.Cleanup(func() { stop(); <-watched })
+	_, err := chromedp.CallBrowser(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
 	must(t, err)
 	return b
 }
@@ -86,9 +76,7 @@ func quote(text string) string {
 // eval gives the value of an expression, which may await, as text.
 func (b *tab) eval(format string, args ...any) string {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String("+fmt.Sprintf(format, args...)+"))()", chromedp.EvalAwaitPromise))
-	must(b.t, err)
-	return value
+	return chromium.Eval(b.ctx, b.t, fmt.Sprintf(format, args...))
 }
 
 func (b *tab) await(condition string) {
