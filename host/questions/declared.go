@@ -14,14 +14,15 @@ import (
 const (
 	// RowsQuestion is its newest rows.
 	RowsQuestion = "rows"
-	// SeriesQuestion is the column in Name over time, for the keys where it is largest. With no Name it counts rows.
+	// SeriesQuestion is each measure in Name over time, for the keys where it is largest. Name has commas between
+	// them, and an empty one counts rows. They share a scan, which is of the rollup if that has them all.
 	SeriesQuestion = "series"
 )
 
 const mostSeries = 8
 
 // Declared makes one of a collector's questions.
-func Declared(d *schemas.Declaration, name, column string) (Question, error) {
+func Declared(d *schemas.Declaration, name, measures string) (Question, error) {
 	q := Question{Name: name, Engine: d.Engine, Reads: []string{d.TableName()}}
 	stamp := storage.Quote(TimeColumn(d))
 	where := fmt.Sprintf("server_id = @server AND %s >= @from AND %[1]s < @to", stamp)
@@ -37,15 +38,23 @@ func Declared(d *schemas.Declaration, name, column string) (Question, error) {
 		q.newestFirst, q.Description = true, "The newest rows of "+d.TableName()+"."
 		q.SQL = fmt.Sprintf("SELECT %s FROM %s WHERE %s ORDER BY %s DESC", strings.Join(list, ", "), storage.Quote(q.Reads[0]), where, stamp)
 	case SeriesQuestion:
-		value, err := valueSQL(d, column)
-		if err != nil {
-			return q, err
+		columns := slices.Compact(slices.Sorted(strings.SplitSeq(measures, ",")))
+		var values, points []string
+		for i, column := range columns {
+			value, err := valueSQL(d, column)
+			if err != nil {
+				return q, err
+			}
+			values = append(values, fmt.Sprintf("CAST(%s AS double precision) AS value_%d", value, i))
+			points = append(points, fmt.Sprintf("SELECT bucket, CAST('%s' AS text) AS measure, series, value_%d AS value FROM scanned", column, i))
 		}
 		by := func(labels []string) string {
-			return fmt.Sprintf(seriesSQL, stamp, labelSQL(labels), value, storage.Quote(d.TableName()), where, strings.Join(append([]string{"1"}, labels...), ", "), mostSeries)
+			return fmt.Sprintf(seriesSQL, stamp, labelSQL(labels), strings.Join(values, ", "), storage.Quote(d.TableName()), where,
+				strings.Join(append([]string{"1"}, labels...), ", "), strings.Join(points, " UNION ALL "), mostSeries)
 		}
 		keys, groups := labelColumns(d), quoted(d.RollupColumns().Groups)
-		q.Hourly = slices.Contains(d.Rollup, column) && (len(groups) > 0 || len(keys) == 0)
+		rolled := RolledMeasures(d)
+		q.Hourly = !slices.ContainsFunc(columns, func(column string) bool { return !slices.Contains(rolled, column) })
 		if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(groups, key) }) {
 			q.coarser = by(groups)
 		}
@@ -56,13 +65,17 @@ func Declared(d *schemas.Declaration, name, column string) (Question, error) {
 	return q, nil
 }
 
-const seriesSQL = `WITH points AS (
-    SELECT floor(date_part('epoch', %s) / @bucket) AS bucket, %s AS series, CAST(%s AS double precision) AS value
+const seriesSQL = `WITH scanned AS MATERIALIZED (
+    SELECT floor(date_part('epoch', %s) / @bucket) AS bucket, %s AS series, %s
     FROM %s WHERE %s GROUP BY %s
-), largest AS (
-    SELECT series FROM points GROUP BY series ORDER BY sum(abs(value)) DESC NULLS LAST, series LIMIT %d
+), points AS NOT MATERIALIZED (
+    %s
+), ranked AS (
+    SELECT measure, series, row_number() OVER (PARTITION BY measure ORDER BY sum(abs(value)) DESC NULLS LAST, series) AS place
+    FROM points GROUP BY measure, series
 )
-SELECT to_timestamp(bucket * @bucket) AS time, series, value FROM points JOIN largest USING (series) ORDER BY 1, 2`
+SELECT to_timestamp(bucket * @bucket) AS time, measure, series, value FROM points JOIN ranked USING (measure, series)
+WHERE place <= %d ORDER BY 1, 2, 3`
 
 // valueSQL is a series' value in one bucket.
 func valueSQL(d *schemas.Declaration, column string) (string, error) {
@@ -122,4 +135,10 @@ func Measures(d *schemas.Declaration) []string {
 		}
 	}
 	return measures
+}
+
+// RolledMeasures lists those that a collector's rollup can draw. One that adds all keys together draws none.
+func RolledMeasures(d *schemas.Declaration) []string {
+	keepsKeys := len(d.RollupColumns().Groups) > 0 || len(labelColumns(d)) == 0
+	return slices.DeleteFunc(Measures(d), func(name string) bool { return !keepsKeys || !slices.Contains(d.Rollup, name) })
 }

@@ -106,8 +106,9 @@ type Described struct {
 	Description     string           `json:"description"`
 	IntervalSeconds float64          `json:"interval_seconds"`
 	Columns         []schemas.Column `json:"columns"`
-	// Measures are the columns that [questions.SeriesQuestion] can draw.
+	// Measures are the columns that [questions.SeriesQuestion] can draw, and Rolled those that it can from a rollup.
 	Measures []string `json:"measures"`
+	Rolled   []string `json:"rolled"`
 }
 
 // Collection lists streams and collectors.
@@ -131,7 +132,8 @@ func (h *Host) Collection(ctx context.Context, request CollectionRequest) (Colle
 	for _, d := range c.Collectors {
 		if request.Server == "" || slices.ContainsFunc(status.Streams, func(s StreamStatus) bool { return s.Collector == d.Name }) {
 			collection.Collectors = append(collection.Collectors, Described{
-				CensusEntry: d.Census(), Description: d.Description, IntervalSeconds: d.Interval.Seconds(), Columns: d.Columns, Measures: questions.Measures(d),
+				CensusEntry: d.Census(), Description: d.Description, IntervalSeconds: d.Interval.Seconds(), Columns: d.Columns,
+				Measures: questions.Measures(d), Rolled: questions.RolledMeasures(d),
 			})
 		}
 	}

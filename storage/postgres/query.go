@@ -35,9 +35,12 @@ func (s *session) beginQuery(ctx context.Context) error {
 		timeout = max(time.Until(deadline), 0) + time.Second
 	}
 	return s.classify(s.pg.Exec(ctx, fmt.Sprintf(`BEGIN READ WRITE; SET LOCAL statement_timeout = %d; SET LOCAL lock_timeout = %d;
-		SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1; SET LOCAL jit = off`,
-		timeout.Milliseconds(), storage.Deadline.Milliseconds())).Close())
+		SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 1; SET LOCAL jit = off; %s`,
+		timeout.Milliseconds(), storage.Deadline.Milliseconds(), roomSQL)).Close())
 }
+
+// The planner takes a series for far more groups than it has. With the default 4 MB it would sort every row, on disk.
+const roomSQL = "SELECT set_config('work_mem', '32MB', true) WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB')"
 
 // restrainSQL keeps a runaway from filling the disk that collection needs, and from outliving a killed client.
 // Only a superuser may do the first. The second needs PostgreSQL 14, and is an error on some systems.

@@ -30,7 +30,7 @@ func BenchmarkAnswers(b *testing.B) {
 			e := filledFleet(b, store)
 			b.Run("alerts", func(b *testing.B) { benchmarkAlerts(b, e) })
 			b.Run("question", func(b *testing.B) { benchmarkQuestions(b, e) })
-			b.Run("page", func(b *testing.B) { benchmarkBrowser(b, listen(b, e)) })
+			b.Run("page", func(b *testing.B) { benchmarkBrowser(b, e) })
 			b.Run("mcp", func(b *testing.B) { listen(b, e); benchmarkTools(b, e) })
 			b.Run("alone", func(b *testing.B) { benchmarkTools(b, e) })
 		})
@@ -73,7 +73,7 @@ func benchmarkQuestions(b *testing.B, e *hosttest.Env) {
 	measure(b, "fleet", func() error { _, err := host.Fleet(ctx, struct{}{}); return err })
 	measure(b, "collection", func() error { _, err := host.Collection(ctx, service.CollectionRequest{}); return err })
 	for _, server := range busyServers {
-		requests := collectorPages(b, host, server.name)
+		var requests []questions.Request
 		for _, q := range questions.For(server.engine) {
 			name := map[string]string{"runs": server.collector, "gaps": server.collector, "deadlock": "graph_hash_0"}[q.Name]
 			requests = append(requests, questions.Request{Question: q.Name, ID: map[bool]string{false: "1", true: "90"}[q.Name == "gaps"], Name: name})
@@ -81,7 +81,7 @@ func benchmarkQuestions(b *testing.B, e *hosttest.Env) {
 		for _, request := range requests {
 			for _, span := range spansOf(request) {
 				request.Server, request.From, request.To = server.name, fleetEnd.Add(time.Second-span), fleetEnd.Add(time.Second)
-				measure(b, fmt.Sprintf("%s/%s/%s", server.engine, strings.TrimPrefix(request.Collector+"."+request.Question, "."), schemas.FormatDuration(span)), func() error {
+				measure(b, fmt.Sprintf("%s/%s/%s", server.engine, request.Question, schemas.FormatDuration(span)), func() error {
 					answer, err := host.Ask(ctx, request)
 					if len(answer.Missing) > 0 {
 						return fmt.Errorf("the store lacks %s", answer.Missing)
@@ -93,30 +93,13 @@ func benchmarkQuestions(b *testing.B, e *hosttest.Env) {
 	}
 }
 
-// collectorPages asks for the rows of each of a server's collectors, and for the first and the last chart of its page.
-func collectorPages(b *testing.B, host *service.Host, server string) (requests []questions.Request) {
-	collection, err := host.Collection(b.Context(), service.CollectionRequest{Server: server})
-	must(b, err)
-	for _, c := range collection.Collectors {
-		requests = append(requests, questions.Request{Question: questions.RowsQuestion, Collector: c.Collector, Limit: 2000})
-		for i, measure := range append(c.Measures, "") {
-			if i == 0 || i == len(c.Measures)-1 {
-				requests = append(requests, questions.Request{Question: questions.SeriesQuestion, Collector: c.Collector, Name: measure})
-			}
-		}
-	}
-	return requests
-}
-
-// spansOf leaves out the ranges for which nothing puts a question, and for a collector's page those that say little more.
+// spansOf leaves out the ranges for which nothing puts a question.
 func spansOf(r questions.Request) []time.Duration {
 	switch {
 	case r.Question == "trend" || strings.HasPrefix(r.Question, "vital_"):
 		return spans[:1]
 	case r.Question == "runs":
 		return spans[:2]
-	case r.Collector != "":
-		return spans[3:]
 	}
 	return spans
 }

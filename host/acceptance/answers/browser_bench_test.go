@@ -9,9 +9,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/tidemark/tidemark/host/api"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/hosttest/chromium"
+	"github.com/tidemark/tidemark/host/service"
 	"github.com/tidemark/tidemark/schemas"
 )
 
@@ -29,9 +29,9 @@ const turnPage = `await (async (address) => {
 })(%q)`
 
 // benchmarkBrowser opens whole pages, which ask several questions at once. The browser shares the machine with the host.
-func benchmarkBrowser(b *testing.B, server *api.Server) {
-	tab := chromium.Open(b)
-	must(b, chromedp.Do(tab, chromedp.Navigate(server.Link())))
+func benchmarkBrowser(b *testing.B, e *hosttest.Env) {
+	link, tab := listen(b, e).Link(), chromium.Open(b)
+	must(b, chromedp.Do(tab, chromedp.Navigate(link)))
 	hosttest.Eventually(b, "the fleet", func() bool { return chromium.Eval(tab, b, `!document.querySelector(".card")`) == "false" })
 	turn := func(b *testing.B, address string) float64 {
 		ms, err := strconv.ParseFloat(chromium.Eval(tab, b, fmt.Sprintf(turnPage, address)), 64)
@@ -53,12 +53,19 @@ func benchmarkBrowser(b *testing.B, server *api.Server) {
 	open("alerts", "#/alerts")
 	open("collection", "#/collection")
 	for _, server := range busyServers {
-		turn(b, "#/server/"+server.name)
+		address := func(tab string, span time.Duration) string {
+			return fmt.Sprintf("#/server/%s/%s?from=%s&to=%s", server.name, tab, fleetEnd.Add(-span).Format(time.RFC3339), fleetEnd.Format(time.RFC3339))
+		}
+		turn(b, address("overview", time.Hour))
 		for name := range strings.SplitSeq(chromium.Eval(tab, b, `[...document.querySelectorAll(".tabs a")].map((a) => a.id.slice("tab-".length))`), ",") {
 			for _, span := range spans {
-				open(fmt.Sprintf("%s/%s/%s", server.engine, name, schemas.FormatDuration(span)),
-					fmt.Sprintf("#/server/%s/%s?from=%s&to=%s", server.name, name, fleetEnd.Add(-span).Format(time.RFC3339), fleetEnd.Format(time.RFC3339)))
+				open(fmt.Sprintf("%s/%s/%s", server.engine, name, schemas.FormatDuration(span)), address(name, span))
 			}
+		}
+		collection, err := e.Host().Collection(b.Context(), service.CollectionRequest{Server: server.name})
+		must(b, err)
+		for _, c := range collection.Collectors {
+			open(fmt.Sprintf("%s/collectors/%s/30d", server.engine, c.Collector), address("collectors", 30*day)+"&collector="+c.Collector)
 		}
 	}
 }

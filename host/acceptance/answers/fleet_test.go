@@ -47,6 +47,9 @@ func fleetHistory(busy int) synthetic.Fleet {
 			"query_store_stats.database_name": "'shop'", "query_store_stats.query_id": "(step * 40 + k) % 500", "query_store_stats.plan_id": "(step * 40 + k) % 500",
 			"query_store_stats.plan_hash": "(step * 40 + k) % 500", "query_store_stats.query_text": "repeat(md5(concat((step * 40 + k) % 500)), 10)",
 			"execution_type": "0", "replica_group_id": "1",
+			"deadlocks.processes": `'[{"id": "a", "session_id": 51}, {"id": "b", "session_id": 52}]'`,
+			"deadlocks.edges":     `'[{"waiter": "a", "owner": "b"}, {"waiter": "b", "owner": "a"}]'`,
+			"pg_deadlocks.graph":  `'[{"pid": 1, "blocked_by": 2}, {"pid": 2, "blocked_by": 1}]'`,
 			// Every server is in trouble, so that the alert rules have work to do.
 			"state_desc": "CASE WHEN k = 0 THEN 'RESTORING' ELSE 'ONLINE' END", "is_suspended": "false", "dmv_blocking_snapshots.wait_type": "'LCK_M_X'",
 			"wait_stats.wait_type": "CASE WHEN k = 0 THEN 'THREADPOOL' ELSE concat('wait_', k) END",

@@ -180,7 +180,9 @@ func TestADeclarationAloneGivesRowsAndSeries(t *testing.T) {
 		request.Question, request.Name, request.To, request.Limit = "series", "depth", from.Add(time.Hour), 0
 		series := strings.Split(strings.ReplaceAll(spell(ask(t, env, request)), "2026-06-01T00:", ""), "; ")
 		slices.Sort(series)
-		want(t, "unknown, a gap and zero", series, []string{"00:00Z mail 4", "01:00Z mail <nil>", "03:00Z =1+1 -Infinity", "03:00Z mail 0"})
+		want(t, "unknown, a gap and zero", series, []string{"00:00Z depth mail 4", "01:00Z depth mail <nil>", "03:00Z depth =1+1 -Infinity", "03:00Z depth mail 0"})
+		request.Name, request.To = "depth,cost,", from.Add(time.Minute)
+		want(t, "several measures and the count", strings.ReplaceAll(spell(ask(t, env, request)), "2026-06-01T00:", ""), "00:00Z  mail 2; 00:00Z cost mail 1.5; 00:00Z depth mail 4")
 
 		absent := ask(t, env, questions.Request{Question: "top_waits", Server: "a"})
 		want(t, "a table that nothing collects", fmt.Sprint(absent.Missing, absent.Rows), "[pg_wait_sampling] []")
@@ -199,6 +201,24 @@ func TestADeclarationAloneGivesRowsAndSeries(t *testing.T) {
 				t.Errorf("%+v: %v, want an error with %q", bad, err, says)
 			}
 		}
+	})
+}
+
+func TestEachMeasureHasItsOwnLargestKeys(t *testing.T) {
+	t.Parallel()
+	hosttest.EachStore(t, func(t *testing.T, env *hosttest.Env) {
+		env.Write("collectors/queues.yaml", queuesFile)
+		env.Configure("servers: [{name: a, url: 'postgres://127.0.0.1', collectors: [queues]}]")
+		file := "collection_time,select,depth,cost\n"
+		for key := range 10 {
+			file += fmt.Sprintf("2026-06-01T00:00:10Z,%d,%[1]d,%d\n", key, 10-key)
+		}
+		env.Import("a", "queues", file)
+		from, keys := time.Date(2026, time.June, 1, 0, 0, 0, 0, time.UTC), map[any]string{}
+		for _, row := range ask(t, env, questions.Request{Question: "series", Server: "a", Collector: "queues", Name: "cost,depth", From: from, To: from.Add(time.Hour)}).Rows {
+			keys[row[1]] += fmt.Sprint(row[2])
+		}
+		want(t, "the eight largest of each", keys, "map[cost:01234567 depth:23456789]")
 	})
 }
 

@@ -76,8 +76,9 @@ function postgresDeadlock(text) {
   };
 }
 
+/** @param {unknown} json is absent from a deadlock that was imported without it */
+const listIn = (json) => JSON.parse(String(json ?? null)) ?? [];
+
 /** @param {Row} row an answer to deadlock */
 export const deadlockOf = ({ graph, processes, edges }) =>
-  graph
-    ? postgresDeadlock(String(graph))
-    : sqlServerDeadlock(JSON.parse(String(processes)) ?? [], JSON.parse(String(edges)) ?? []);
+  graph ? postgresDeadlock(String(graph)) : sqlServerDeadlock(listIn(processes), listIn(edges));

@@ -26,7 +26,7 @@ import { filterBox, matches } from "./search.js";
  * @property {number} rows_dropped
  * @property {string} message
  */
-/** @typedef {{collector: string, table: string, kind: string, description: string, interval_seconds: number, columns: Column[], measures: string[]}} Collector */
+/** @typedef {{collector: string, table: string, kind: string, description: string, interval_seconds: number, columns: Column[], measures: string[], rolled: string[]}} Collector */
 /** @typedef {{store: string, problems: string[], engine: string, streams: Stream[], collectors: Collector[]}} Collection */
 
 /**
@@ -140,7 +140,7 @@ export function collectionPage(page) {
   const failures = page.panel("Failing", async () => failuresContent(page, await chosen()));
   const streams = page.panel("Streams", async () => streamsContent(page, await chosen()));
   const census = page.panel("Census", async () => {
-    const all = (await collection).collectors.map(({ columns, measures, ...entry }) => entry);
+    const all = (await collection).collectors.map(({ columns, measures, rolled, ...entry }) => entry);
     const data = { columns: censusColumns, rows: all.filter((entry) => matches(view, Object.values(entry))) };
     return {
       data,

@@ -6,17 +6,37 @@ import { table } from "../lib/table.js";
 import { collectionOf, streamsContent } from "./collection.js";
 import { chartPanel, emptyNote, longestLog, perBucket } from "./panels.js";
 
+/** @import {Answer, Request} from "../lib/api.js" */
 /** @import {Collector} from "./collection.js" */
 /** @import {Server} from "./panels.js" */
 
 const mostCharts = 6;
 
 /**
+ * Has charts that load together share one question, so that the store reads their rows once.
+ * @param {Server} server
+ * @param {string[]} names of their measures
+ */
+function sharedScan({ page }, names) {
+  /** @type {Promise<Answer> | undefined} */
+  let pending;
+  return async (/** @type {Request} */ request) => {
+    pending ??= page.ask({ ...request, name: names.join(",") }).finally(() => {
+      pending = undefined;
+    });
+    const answer = await pending;
+    const columns = answer.columns.filter((column) => column.name !== "measure");
+    return { ...answer, columns, rows: answer.rows.filter((row) => row.measure === request.name) };
+  };
+}
+
+/**
  * @param {Server} server
  * @param {Collector} declared
  * @param {string} name a measure, or nothing for the number of rows
+ * @param {(request: Request) => Promise<Answer>} ask
  */
-function measureChart(server, { collector, kind, columns }, name) {
+function measureChart(server, { collector, kind, columns }, name, ask) {
   const column = columns.find((c) => c.name === name);
   const adds = !column || column.counter;
   const spec = {
@@ -24,6 +44,7 @@ function measureChart(server, { collector, kind, columns }, name) {
     stack: adds,
     sparse: adds && kind !== "snapshot",
     caption: adds ? perBucket : undefined,
+    ask,
   };
   return chartPanel(server, name || "Rows", "series", { ...spec, every: collector, request: { collector, name } });
 }
@@ -57,7 +78,7 @@ function rowsPanel(server, { collector, columns }) {
  */
 function collectorPanels(server, declared) {
   const { view } = server.page;
-  const { collector, kind, description, interval_seconds, measures } = declared;
+  const { collector, kind, description, interval_seconds, measures, rolled } = declared;
   const chosen = measures.filter((name) => view.get("chart") === name);
   const drawn = chosen.length > 0 ? chosen : measures.slice(0, mostCharts);
   const pick = (/** @type {string} */ name) =>
@@ -89,7 +110,14 @@ function collectorPanels(server, declared) {
       request: { name: collector },
       caption: perBucket,
     });
-  const charts = [...(counted ? [""] : []), ...drawn].map((name) => measureChart(server, declared, name));
+  const names = [...(counted ? [""] : []), ...drawn];
+  const scanOf = (/** @type {boolean} */ rollup) =>
+    sharedScan(
+      server,
+      names.filter((name) => rolled.includes(name) === rollup),
+    );
+  const [ofRollup, ofRows] = [scanOf(true), scanOf(false)];
+  const charts = names.map((name) => measureChart(server, declared, name, rolled.includes(name) ? ofRollup : ofRows));
   return [about, h("div", { class: "lanes paired" }, charts, runs), rowsPanel(server, declared)];
 }
 

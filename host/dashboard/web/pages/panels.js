@@ -25,6 +25,7 @@ import { lateBuckets } from "./late.js";
  * @property {ChartOptions["drill"]} [drill]
  * @property {boolean} [sparse] that collector stores no row for "none", so only its log tells that from a gap
  * @property {Partial<Request>} [request]
+ * @property {(request: Request) => Promise<Answer>} [ask] in place of the page's
  * @property {(bucket: number) => string} [caption]
  */
 
@@ -88,7 +89,7 @@ export function chartPanel(
   server,
   title,
   question,
-  { unit, stack, top, only, every, least = 0, stamped, sparse, drill, request, caption },
+  { unit, stack, top, only, every, least = 0, stamped, sparse, drill, request, caption, ask },
 ) {
   const { page, collection } = server;
   const own = (collection.collectors.find((c) => c.collector === every)?.interval_seconds ?? 60) * second;
@@ -103,8 +104,9 @@ export function chartPanel(
       const wanted = Math.ceil((Math.ceil(step / interval) * interval) / second) * second;
       // From the start of a bucket, so that the first is as full as the rest.
       const range = { bucket: wanted / second, from: Math.floor(view.from / wanted) * wanted };
+      const asked = { question, ...range, ...request };
       const [answer, runs] = await Promise.all([
-        page.ask({ question, ...range, ...request }),
+        ask?.(asked) ?? page.ask(asked),
         sparse && length <= longestLog ? page.ask({ question: "runs", name: every, ...range }) : undefined,
       ]);
       // A bucket with rows speaks for itself: their values may be unknown, as a counter's first is.
