@@ -53,8 +53,7 @@ func Declared(d *schemas.Declaration, name, measures string) (Question, error) {
 				strings.Join(append([]string{"1"}, labels...), ", "), strings.Join(points, " UNION ALL "), mostSeries)
 		}
 		keys, groups := labelColumns(d), quoted(d.RollupColumns().Groups)
-		rolled := RolledMeasures(d)
-		q.Hourly = !slices.ContainsFunc(columns, func(column string) bool { return !slices.Contains(rolled, column) })
+		q.Hourly = slices.Equal(Rolled(d, columns), columns)
 		if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(groups, key) }) {
 			q.coarser = by(groups)
 		}
@@ -137,8 +136,8 @@ func Measures(d *schemas.Declaration) []string {
 	return measures
 }
 
-// RolledMeasures lists those that a collector's rollup can draw. One that adds all keys together draws none.
-func RolledMeasures(d *schemas.Declaration) []string {
+// Rolled lists those of some measures that a collector's rollup can draw. One that adds all keys together draws none.
+func Rolled(d *schemas.Declaration, measures []string) []string {
 	keepsKeys := len(d.RollupColumns().Groups) > 0 || len(labelColumns(d)) == 0
-	return slices.DeleteFunc(Measures(d), func(name string) bool { return !keepsKeys || !slices.Contains(d.Rollup, name) })
+	return slices.DeleteFunc(slices.Clone(measures), func(name string) bool { return !keepsKeys || !slices.Contains(d.Rollup, name) })
 }

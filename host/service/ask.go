@@ -131,9 +131,10 @@ func (h *Host) Collection(ctx context.Context, request CollectionRequest) (Colle
 	}
 	for _, d := range c.Collectors {
 		if request.Server == "" || slices.ContainsFunc(status.Streams, func(s StreamStatus) bool { return s.Collector == d.Name }) {
+			measures := questions.Measures(d)
 			collection.Collectors = append(collection.Collectors, Described{
 				CensusEntry: d.Census(), Description: d.Description, IntervalSeconds: d.Interval.Seconds(), Columns: d.Columns,
-				Measures: questions.Measures(d), Rolled: questions.RolledMeasures(d),
+				Measures: measures, Rolled: questions.Rolled(d, measures),
 			})
 		}
 	}

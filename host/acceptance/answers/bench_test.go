@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidemark/tidemark/host/api"
 	"github.com/tidemark/tidemark/host/hosttest"
 	"github.com/tidemark/tidemark/host/questions"
 	"github.com/tidemark/tidemark/host/service"
@@ -31,19 +30,10 @@ func BenchmarkAnswers(b *testing.B) {
 			b.Run("alerts", func(b *testing.B) { benchmarkAlerts(b, e) })
 			b.Run("question", func(b *testing.B) { benchmarkQuestions(b, e) })
 			b.Run("page", func(b *testing.B) { benchmarkBrowser(b, e) })
-			b.Run("mcp", func(b *testing.B) { listen(b, e); benchmarkTools(b, e) })
+			b.Run("mcp", func(b *testing.B) { b.Cleanup(e.Restart); e.Listen(b); benchmarkTools(b, e) })
 			b.Run("alone", func(b *testing.B) { benchmarkTools(b, e) })
 		})
 	}
-}
-
-// listen answers as `run` does, but nothing is collected or purged.
-func listen(b *testing.B, e *hosttest.Env) *api.Server {
-	server, err := api.Listen(e.Host())
-	must(b, err)
-	b.Cleanup(func() { server.Close(); e.Restart() })
-	server.Start()
-	return server
 }
 
 func measure(b *testing.B, name string, call func() error) {
@@ -73,12 +63,9 @@ func benchmarkQuestions(b *testing.B, e *hosttest.Env) {
 	measure(b, "fleet", func() error { _, err := host.Fleet(ctx, struct{}{}); return err })
 	measure(b, "collection", func() error { _, err := host.Collection(ctx, service.CollectionRequest{}); return err })
 	for _, server := range busyServers {
-		var requests []questions.Request
 		for _, q := range questions.For(server.engine) {
 			name := map[string]string{"runs": server.collector, "gaps": server.collector, "deadlock": "graph_hash_0"}[q.Name]
-			requests = append(requests, questions.Request{Question: q.Name, ID: map[bool]string{false: "1", true: "90"}[q.Name == "gaps"], Name: name})
-		}
-		for _, request := range requests {
+			request := questions.Request{Question: q.Name, ID: map[bool]string{false: "1", true: "90"}[q.Name == "gaps"], Name: name}
 			for _, span := range spansOf(request) {
 				request.Server, request.From, request.To = server.name, fleetEnd.Add(time.Second-span), fleetEnd.Add(time.Second)
 				measure(b, fmt.Sprintf("%s/%s/%s", server.engine, request.Question, schemas.FormatDuration(span)), func() error {

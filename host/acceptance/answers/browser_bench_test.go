@@ -30,7 +30,8 @@ const turnPage = `await (async (address) => {
 
 // benchmarkBrowser opens whole pages, which ask several questions at once. The browser shares the machine with the host.
 func benchmarkBrowser(b *testing.B, e *hosttest.Env) {
-	link, tab := listen(b, e).Link(), chromium.Open(b)
+	b.Cleanup(e.Restart)
+	link, tab := e.Listen(b).Link(), chromium.Open(b)
 	must(b, chromedp.Do(tab, chromedp.Navigate(link)))
 	hosttest.Eventually(b, "the fleet", func() bool { return chromium.Eval(tab, b, `!document.querySelector(".card")`) == "false" })
 	turn := func(b *testing.B, address string) float64 {

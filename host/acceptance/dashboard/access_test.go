@@ -42,7 +42,7 @@ func TestThePagesKeyOnlyReads(t *testing.T) {
 	t.Parallel()
 	env := hosttest.New(t, nil)
 	env.Collect("local_memory")
-	server := serve(t, env)
+	server := env.Listen(t)
 	send := func(method, path, secret, body string) (status int, header http.Header, text string) {
 		request, err := http.NewRequestWithContext(t.Context(), method, server.PageURL()+path, strings.NewReader(body))
 		must(t, err)

@@ -27,16 +27,8 @@ type tab struct {
 	clicks    int
 }
 
-func serve(t *testing.T, env *hosttest.Env) *api.Server {
-	server, err := api.Listen(env.Host())
-	must(t, err)
-	t.Cleanup(server.Close)
-	server.Start()
-	return server
-}
-
 func openBrowser(t *testing.T, env *hosttest.Env) *tab {
-	b := &tab{t: t, server: serve(t, env), downloads: t.TempDir()}
+	b := &tab{t: t, server: env.Listen(t), downloads: t.TempDir()}
 	ctx, stop := context.WithCancel(chromium.Open(t))
 	b.ctx = ctx
 	console, watched := chromedp.Console(ctx), make(chan struct{})
@@ -132,12 +124,14 @@ func (b *tab) export(title string) [][]string {
 	b.t.Helper()
 	b.click(panel(title) + " .export")
 	var files []string
+	var content []byte
 	hosttest.Eventually(b.t, "the download", func() bool {
 		files, _ = filepath.Glob(filepath.Join(b.downloads, "*.csv")) // the pattern is valid
-		return len(files) > 0
+		if len(files) > 0 {
+			content, _ = os.ReadFile(files[0])
+		}
+		return len(content) > 0 // the file is there before what it holds is
 	})
-	content, err := os.ReadFile(files[0])
-	must(b.t, err)
 	must(b.t, os.Remove(files[0]))
 	records, err := csv.NewReader(strings.NewReader(strings.TrimPrefix(string(content), "\ufeff"))).ReadAll()
 	must(b.t, err)

@@ -17,12 +17,12 @@ import (
 const version = "0.2.0"
 
 func main() {
-	neverPreempt()
 	releaseStartUpPages()
 	// The host starts this same program as its built-in plugin. The argument is only for ps.
 	if sdk.Hosted() {
 		sdk.Serve(plugins.Bundle(version))
 	}
+	neverPreempt()
 	self, err := os.Executable()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot find this program's own file, to start its built-in plugin:", err)
